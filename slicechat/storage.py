@@ -1,0 +1,44 @@
+"""Where slicechat keeps things, and how it writes them."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries these folders inside the package; a checkout has them beside it.
+_BUNDLE = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
+ASSETS = _BUNDLE / "assets"
+WEIGHTS = _BUNDLE / "weights"
+
+
+def home_folder(name: str) -> Path:
+    """A folder under SLICECHAT_HOME that only this user can read."""
+    home = Path(os.environ.get("SLICECHAT_HOME") or platformdirs.user_data_dir("slicechat", False))
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / name).mkdir(mode=0o700, exist_ok=True)
+    return home / name
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only once it is completely on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
+        scratch = Path(folder) / path.name
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
