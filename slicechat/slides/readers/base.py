@@ -1,0 +1,69 @@
+"""What every reader provides, and the pieces they share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slicechat.errors import SlicechatError
+from slicechat.slides.geometry import Box, Pixels, Size
+
+WHITE = (255, 255, 255)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    size: Size
+    downsamples: Sequence[float]  # of each level, finest first
+    claimed_mpp: tuple[float, float] | None = None  # x and y, not yet checked
+    mpp_origin: str = ""
+    icc_profile: bytes | None = None
+
+
+class Reader(Protocol):
+    metadata: Metadata
+
+    def read(self, level: int, x: int, y: int, size: Size) -> Pixels:
+        """`size` level pixels from slide pixel (x, y); raises UnreadableRegionError."""
+
+    def files(self) -> list[Path]:
+        """Every file that holds part of the slide."""
+
+
+def damaged(path: Path, cause: object) -> SlicechatError:
+    return SlicechatError(
+        f"{path.name} is incomplete or damaged ({cause}). Copy or export it again."
+    )
+
+
+def to_rgb(samples: NDArray[Any], background: tuple[int, int, int] = WHITE) -> Pixels:
+    """8-bit RGB from 8-bit [height, width, 1-4]: grey or colour, with or without alpha."""
+    channels = samples.shape[2]
+    colour = samples[..., :3] if channels >= 3 else samples[..., :1].repeat(3, axis=2)
+    if channels in (2, 4) and samples[..., -1].min() < 255:
+        alpha = samples[..., -1:] / np.float32(255)
+        colour = np.rint(colour * alpha + np.float32(background) * (1 - alpha))
+    return np.ascontiguousarray(colour, dtype=np.uint8)
+
+
+def stitch(
+    chunk_at: Callable[[int, int], Pixels], chunk: Size, level: Size, level_box: Box
+) -> Pixels:
+    """Cut a region out of a level stored as a grid of chunks; beyond the level it is white."""
+    x, y, width, height = level_box
+    region = np.full((height, width, 3), 255, np.uint8)
+    right, bottom = min(x + width, level.width), min(y + height, level.height)
+    if right <= x or bottom <= y:
+        return region
+    for top in range(y - y % chunk.height, bottom, chunk.height):
+        for left in range(x - x % chunk.width, right, chunk.width):
+            x0, y0 = max(left, x), max(top, y)
+            x1, y1 = min(left + chunk.width, right), min(top + chunk.height, bottom)
+            pixels = chunk_at(left // chunk.width, top // chunk.height)
+            region[y0 - y : y1 - y, x0 - x : x1 - x] = pixels[
+                y0 - top : y1 - top, x0 - left : x1 - left
+            ]
+    return region
