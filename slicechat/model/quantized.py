@@ -1,0 +1,175 @@
+"""Quantized weights: how each format is stored, and the linear layer that runs it.
+
+| Format | Stored parts                                               | Kernel                  |
+|--------|------------------------------------------------------------|-------------------------|
+| int8   | `int8` [out, in], `scale` [out]                            | PyTorch, any device     |
+| int4   | `int4` [out, in / 2], `scale` and `zero` [out, in / GROUP] | PyTorch, x86 CPU        |
+| nf4    | `nf4` [out, in / 2], `absmax` [out, in / GROUP]            | bitsandbytes, CUDA      |
+
+Four-bit codes are packed two to a byte, the first in the high half. A format that has no
+kernel on the device is widened to int8 as it is loaded.
+"""
+
+import platform
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from slicechat.model.config import Quantization
+
+Parts = dict[str, Tensor]
+GROUP = 64
+ROWS_AT_ONCE = 2048  # bounds the float32 copy of a large matrix
+# Quantiles of the normal distribution, as defined by QLoRA (Dettmers et al. 2023).
+NF4_LEVELS = (
+    *(-1.0, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453),
+    *(-0.28444138169288635, -0.18477343022823334, -0.09105003625154495, 0.0),
+    *(0.07958029955625534, 0.16093020141124725, 0.24611230194568634, 0.33791524171829224),
+    *(0.44070982933044434, 0.5626170039176941, 0.7229568362236023, 1.0),
+)
+
+
+def quantize(weight: Tensor, form: Quantization) -> Parts:
+    if form == "none":
+        return {"weight": weight.contiguous()}
+    fits_four_bits = weight.shape[0] % 16 == 0 and weight.shape[1] % GROUP == 0
+    convert = {"int4": _to_int4, "nf4": _to_nf4, "int8": _to_int8}[
+        form if fits_four_bits else "int8"
+    ]
+    return _join([convert(rows.float()) for rows in weight.split(ROWS_AT_ONCE)])
+
+
+def dequantize(parts: Parts) -> Tensor:
+    if "weight" in parts:
+        return parts["weight"].float()
+    if "int8" in parts:
+        return parts["int8"] * parts["scale"].float()[:, None]
+    if "int4" in parts:
+        codes = _unpack(parts["int4"]).unflatten(1, (-1, GROUP)) - 8.0
+        return (codes * parts["scale"][..., None] + parts["zero"][..., None]).flatten(1)
+    levels = torch.tensor(NF4_LEVELS)[_unpack(parts["nf4"]).int()].unflatten(1, (-1, GROUP))
+    return (levels * parts["absmax"][..., None]).flatten(1)
+
+
+def has_int4_kernel(device: torch.device) -> bool:
+    return device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def make_linear(
+    parts: Parts, bias: Tensor | None, device: torch.device, dtype: torch.dtype
+) -> nn.Module:
+    layer: nn.Module
+    if "weight" in parts:
+        layer = nn.Linear(*parts["weight"].shape[::-1], bias=False, device="meta")
+        layer.weight = nn.Parameter(parts["weight"].to(device, dtype), requires_grad=False)
+    elif "int4" in parts and has_int4_kernel(device):
+        layer = Int4Linear(parts)
+    elif "nf4" in parts and device.type == "cuda":
+        layer = Nf4Linear(parts, device, dtype)
+    else:
+        layer = Int8Linear(parts if "int8" in parts else _widen(parts), device)
+    if bias is not None:
+        layer.bias = nn.Parameter(bias.to(device, dtype), requires_grad=False)
+    return layer
+
+
+class Int8Linear(nn.Module):
+    FEW_ROWS = 48  # above this, a float copy of the weights pays for itself
+
+    def __init__(self, parts: Parts, device: torch.device) -> None:
+        super().__init__()
+        # The copy is aligned for the kernel, which a tensor inside a file need not be.
+        self.codes = parts["int8"].to(device, copy=True)
+        self.scale = parts["scale"].to(device, torch.bfloat16)
+        self.register_parameter("bias", None)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if len(x) <= self.FEW_ROWS and x.is_cpu and x.shape[1] % 16 == 0:
+            y = torch._weight_int8pack_mm(x.bfloat16(), self.codes, self.scale).to(x.dtype)
+        else:
+            products = [F.linear(x, rows.to(x.dtype)) for rows in self.codes.split(ROWS_AT_ONCE)]
+            y = torch.cat(products, dim=1).mul_(self.scale)
+        return _plus(y, self.bias)
+
+
+class Int4Linear(nn.Module):
+    def __init__(self, parts: Parts) -> None:
+        super().__init__()
+        # The kernel's own layout depends on the processor, so it is never stored.
+        self.codes = torch._convert_weight_to_int4pack_for_cpu(_unpack(parts["int4"]).int(), 1)
+        self.scale_and_zero = torch.stack([parts["scale"].T, parts["zero"].T], dim=2).contiguous()
+        self.register_parameter("bias", None)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = torch._weight_int4pack_mm_for_cpu(x.bfloat16(), self.codes, GROUP, self.scale_and_zero)
+        return _plus(y.to(x.dtype), self.bias)
+
+
+class Nf4Linear(nn.Module):
+    def __init__(self, parts: Parts, device: torch.device, dtype: torch.dtype) -> None:
+        from bitsandbytes.functional import QuantState
+
+        super().__init__()
+        rows, half_columns = parts["nf4"].shape
+        self.codes = parts["nf4"].to(device).reshape(-1, 1)
+        self.state = QuantState(
+            absmax=parts["absmax"].to(device, torch.float32).flatten(),
+            shape=torch.Size([rows, 2 * half_columns]),
+            code=torch.tensor(NF4_LEVELS, device=device),
+            blocksize=GROUP,
+            quant_type="nf4",
+            dtype=dtype,
+        )
+        self.register_parameter("bias", None)
+
+    def forward(self, x: Tensor) -> Tensor:
+        from bitsandbytes import matmul_4bit
+
+        return _plus(matmul_4bit(x, self.codes.t(), quant_state=self.state), self.bias)
+
+
+def _plus(y: Tensor, bias: Tensor | nn.Module | None) -> Tensor:
+    return y + bias if isinstance(bias, Tensor) else y
+
+
+def _to_int8(weight: Tensor) -> Parts:
+    scale = (weight.abs().amax(dim=1) / 127).clamp(min=1e-12).bfloat16()
+    codes = (weight / scale[:, None]).round_().clamp_(-127, 127)
+    return {"int8": codes.to(torch.int8), "scale": scale}
+
+
+def _to_int4(weight: Tensor) -> Parts:
+    groups = weight.unflatten(1, (-1, GROUP))
+    low, high = groups.amin(dim=2), groups.amax(dim=2)
+    scale = ((high - low) / 15).clamp(min=1e-12).bfloat16()
+    zero = (low + 8 * scale.float()).bfloat16()
+    codes = ((groups - zero[..., None]) / scale[..., None]).add_(8).round_().clamp_(0, 15)
+    return {"int4": _pack(codes.flatten(1)), "scale": scale, "zero": zero}
+
+
+def _to_nf4(weight: Tensor) -> Parts:
+    groups = weight.unflatten(1, (-1, GROUP))
+    absmax = groups.abs().amax(dim=2).clamp(min=1e-12)
+    levels = torch.tensor(NF4_LEVELS)
+    borders = (levels[1:] + levels[:-1]) / 2
+    codes = torch.bucketize(groups / absmax[..., None], borders, out_int32=True)
+    return {"nf4": _pack(codes.flatten(1)), "absmax": absmax}
+
+
+def _widen(parts: Parts) -> Parts:
+    pieces = zip(*(part.split(ROWS_AT_ONCE) for part in parts.values()), strict=True)
+    return _join([_to_int8(dequantize(dict(zip(parts, rows, strict=True)))) for rows in pieces])
+
+
+def _join(pieces: list[Parts]) -> Parts:
+    return {name: torch.cat([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _pack(codes: Tensor) -> Tensor:
+    codes = codes.to(torch.uint8)
+    return codes[:, 0::2] << 4 | codes[:, 1::2]
+
+
+def _unpack(packed: Tensor) -> Tensor:
+    return torch.stack([packed >> 4, packed & 15], dim=2).flatten(1)

@@ -1,0 +1,130 @@
+"""The selective scan and its gradient as Numba kernels. Symbols and shapes: see scan.py.
+
+Channels are independent, so each kernel call takes one band of them, keeps its state in the
+first-level cache, and has channels innermost so that the loops vectorise.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from numpy.typing import NDArray
+from torch import Tensor
+
+Array = NDArray[np.float32]
+F = np.float32
+LOG2_E = F(1.4426950408889634)
+BAND = 256
+# No "nnan" or "ninf": a NaN must reach the output.
+FAST = {"contract", "reassoc", "nsz", "arcp"}
+kernel = njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
+
+
+@njit(inline="always", fastmath=FAST)
+def _exp2(power: Any) -> Any:
+    """2 ** power for power <= 0, to 2e-7. A call to libm would stop the loop from vectorising."""
+    power = max(power, F(-100))
+    whole = np.floor(power)
+    f = power - whole
+    tail = F(0.05579988) + f * (F(0.00901708) + f * F(0.00186711))
+    fraction = F(1) + f * (F(0.69315131) + f * (F(0.24016446) + f * tail))
+    return fraction * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@njit(inline="always", fastmath=FAST)
+def _step(before: Array, after: Array, rate: Array, dt: Array, xt: Array, b: Any) -> None:
+    for e in range(len(after)):
+        after[e] = _exp2(dt[e] * rate[e]) * before[e] + dt[e] * xt[e] * b
+
+
+@kernel
+def _forward(
+    x: Array, delta: Array, A: Array, B: Array, C: Array, reverse: bool, lo: int, hi: int, y: Array
+) -> None:
+    tokens, states = B.shape
+    rates = np.ascontiguousarray(A[lo:hi].T) * LOG2_E
+    state = np.zeros_like(rates)
+    for step in range(tokens):
+        t = tokens - 1 - step if reverse else step
+        dt, xt, yt = delta[t, lo:hi], x[t, lo:hi], y[t, lo:hi]
+        yt[:] = 0
+        for n in range(states):
+            h, rate, b, c = state[n], rates[n], B[t, n], C[t, n]
+            for e in range(hi - lo):
+                h[e] = _exp2(dt[e] * rate[e]) * h[e] + dt[e] * xt[e] * b
+                yt[e] += c * h[e]
+
+
+@kernel
+def _backward(
+    x: Array, delta: Array, A: Array, B: Array, C: Array, reverse: bool, lo: int, hi: int,
+    dy: Array, dx: Array, ddelta: Array, dA: Array, dB: Array, dC: Array,
+) -> None:  # fmt: skip
+    tokens, states = B.shape
+    history = np.zeros((tokens + 1, hi - lo), np.float32)  # of one state at a time
+    for n in range(states):
+        a = np.ascontiguousarray(A[lo:hi, n])
+        rate, dh, da = a * LOG2_E, np.zeros_like(a), np.zeros_like(a)
+        for step in range(tokens):
+            t = tokens - 1 - step if reverse else step
+            _step(history[step], history[step + 1], rate, delta[t, lo:hi], x[t, lo:hi], B[t, n])
+        for step in range(tokens - 1, -1, -1):
+            t = tokens - 1 - step if reverse else step
+            dt, xt, dyt = delta[t, lo:hi], x[t, lo:hi], dy[t, lo:hi]
+            dxt, ddt = dx[t, lo:hi], ddelta[t, lo:hi]
+            before, after, b, c = history[step], history[step + 1], B[t, n], C[t, n]
+            db, dc = F(0), F(0)
+            for e in range(hi - lo):
+                decay = _exp2(dt[e] * rate[e])
+                g = dh[e] + dyt[e] * c
+                through_decay = g * decay * before[e]
+                dc += dyt[e] * after[e]
+                db += g * dt[e] * xt[e]
+                dxt[e] += g * dt[e] * b
+                ddt[e] += g * xt[e] * b + through_decay * a[e]
+                da[e] += through_decay * dt[e]
+                dh[e] = g * decay
+            dB[t, n], dC[t, n] = db, dc
+        dA[lo:hi, n] = da
+
+
+def _bands(channels: int) -> list[tuple[int, int]]:
+    width = min(BAND, 32 * -(-channels // (32 * torch.get_num_threads())))
+    return [(lo, min(lo + width, channels)) for lo in range(0, channels, width)]
+
+
+def _in_parallel(job: Callable[[int], None], count: int) -> None:
+    # Plain threads: Numba's own pool aborts when two threads enter it at once.
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list(pool.map(job, range(count)))
+
+
+class CpuScan(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, reverse: bool
+    ) -> Tensor:
+        ctx.save_for_backward(x, delta, A, B, C)
+        ctx.reverse = reverse
+        inputs = [tensor.detach().numpy() for tensor in (x, delta, A, B, C)]
+        y, bands = torch.empty_like(x), _bands(x.shape[1])
+        _in_parallel(lambda i: _forward(*inputs, reverse, *bands[i], y.numpy()), len(bands))
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        x, delta, A, B, _ = ctx.saved_tensors
+        inputs = [tensor.detach().numpy() for tensor in ctx.saved_tensors]
+        bands = _bands(x.shape[1])
+        dx, ddelta, dA = torch.zeros_like(x), torch.zeros_like(delta), torch.empty_like(A)
+        dB, dC = torch.empty(2, len(bands), *B.shape)  # each band's share
+        shared = [tensor.numpy() for tensor in (dy.contiguous(), dx, ddelta, dA)]
+
+        def band(i: int) -> None:
+            _backward(*inputs, ctx.reverse, *bands[i], *shared, dB[i].numpy(), dC[i].numpy())
+
+        _in_parallel(band, len(bands))
+        return dx, ddelta, dA, dB.sum(dim=0), dC.sum(dim=0), None
