@@ -1,0 +1,1 @@
+"""Slide and pack in; tissue, features and the pruning trace out."""

@@ -1,0 +1,161 @@
+"""Tile features made elsewhere: TRIDENT's .h5, and the SLICEChat authors' tensor folders."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slicechat.analysis.result import TileFeatures
+from slicechat.errors import SlicechatError
+from slicechat.packs.manifest import TileEncoderPart
+from slicechat.slides.geometry import Floats, Integers, Size
+from slicechat.slides.readers.base import damaged
+from slicechat.slides.slide import Slide
+from slicechat.slides.tiles import Tiles, check_tile_count
+from slicechat.storage import writing
+
+FEATURE_SUFFIXES = frozenset({".h5", ".hdf5", ".pt"})
+MPP_AT_1X = 10.0
+GRID_STEP = 512  # slide pixels drawn per grid unit, where the real positions are unknown
+
+
+def is_feature_file(path: Path) -> bool:
+    return path.suffix.lower() in FEATURE_SUFFIXES
+
+
+def files_of(path: Path) -> list[Path]:
+    if not path.exists():
+        raise SlicechatError(f"{path} does not exist.")
+    if path.suffix.lower() != ".pt":
+        return [path]
+    root = path.absolute().parent.parent
+    pair = [root / "features" / path.name, root / "coords" / path.name]
+    if not all(file.exists() for file in pair):
+        raise SlicechatError(
+            f"{path.name} needs to be in both features/ and coords/, two folders side by side."
+        )
+    return pair
+
+
+def read_features(path: Path, part: TileEncoderPart) -> tuple[TileFeatures, Size]:
+    """Refuses features that the pack's slide encoder was not trained on."""
+    is_tensor_folder = path.suffix.lower() == ".pt"
+    features, coords, attributes = _read_tensors(path) if is_tensor_folder else _read_h5(path, part)
+    _check_arrays(path, features, coords, part)
+    _check_origin(path, attributes, part)
+    if is_tensor_folder:
+        tiles = Tiles(np.rint(coords * GRID_STEP).astype(np.int64), GRID_STEP)
+    else:
+        corners = coords.astype(np.int64)
+        tiles = Tiles(corners, int(attributes.get("patch_size_level0") or _spacing(corners)))
+    right, bottom = (tiles.corners.max(axis=0) + tiles.step).tolist()
+    size = Size(
+        int(attributes.get("level0_width", right)), int(attributes.get("level0_height", bottom))
+    )
+    grid = coords.astype(np.float32) if is_tensor_folder else None
+    return TileFeatures(tiles, features, grid=grid), size
+
+
+def write_h5(path: Path, slide: Slide, features: TileFeatures, part: TileEncoderPart) -> None:
+    import h5py
+
+    tiling, step = part.tiling, features.tiles.step
+    target = round(MPP_AT_1X / tiling.mpp)
+    common = {"name": slide.path.stem, "savetodir": str(path.parent)}
+    with writing(path) as scratch, h5py.File(scratch, "w") as file:
+        file.create_dataset("features", data=features.features).attrs.update(
+            common, encoder=part.name
+        )
+        file.create_dataset("coords", data=features.tiles.corners).attrs.update(
+            common,
+            patch_size=tiling.pixels,
+            patch_size_level0=step,
+            level0_magnification=round(target * step / tiling.pixels),
+            target_magnification=target,
+            overlap=0,
+            level0_width=slide.size.width,
+            level0_height=slide.size.height,
+        )
+
+
+def _needs(part: TileEncoderPart) -> str:
+    return f"The model needs {part.width} features a tile from {part.name}"
+
+
+def _read_h5(path: Path, part: TileEncoderPart) -> tuple[Floats, Any, dict[str, Any]]:
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            if not all(isinstance(file.get(name), h5py.Dataset) for name in ("features", "coords")):
+                raise SlicechatError(
+                    f"{path.name} holds {', '.join(file) or 'nothing'}, not features and coords. "
+                    f"{_needs(part)}; open the slide itself, or run slicechat embed on it."
+                )
+            features, coords = file["features"], file["coords"]
+            check_tile_count(features.shape[0] if features.shape else 0)
+            if features.size > 2**31 or coords.size > 2**31:
+                raise SlicechatError(
+                    f"{path.name} holds features {features.shape}. {_needs(part)}."
+                )
+            return np.asarray(features, np.float32), coords[()], {**coords.attrs, **features.attrs}
+    except (OSError, ValueError, TypeError) as error:
+        raise damaged(path, error) from error
+
+
+def _read_tensors(path: Path) -> tuple[Floats, Any, dict[str, Any]]:
+    import torch
+
+    try:
+        features, coords = (
+            torch.load(file, "cpu", weights_only=True).detach().float().numpy()
+            for file in files_of(path)
+        )
+    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError) as error:
+        raise damaged(path, "it is not a bare tensor") from error
+    return features, coords, {}
+
+
+def _check_arrays(path: Path, features: Floats, coords: Any, part: TileEncoderPart) -> None:
+    if not features.size:
+        raise SlicechatError(f"No tissue found: {path.name} holds no tiles.")
+    if features.ndim != 2 or features.shape[1] != part.width:
+        raise SlicechatError(
+            f"{path.name} holds features of shape {list(features.shape)}. {_needs(part)}; choose "
+            "the matching pack with --model, or open the slide itself."
+        )
+    check_tile_count(len(features))
+    if coords.shape != (len(features), 2) or not np.isfinite(coords).all():
+        raise SlicechatError(
+            f"{path.name} has {len(features)} feature rows but coordinates of shape "
+            f"{list(coords.shape)}. Each row needs one finite (x, y)."
+        )
+    bad = np.flatnonzero(~np.isfinite(features).all(axis=1))
+    if len(bad):
+        raise SlicechatError(
+            f"{path.name} has NaN or infinite values in {len(bad)} of {len(features)} rows, first "
+            f"in row {bad[0]}. The model needs finite features; extract them again."
+        )
+
+
+def _check_origin(path: Path, attributes: dict[str, Any], part: TileEncoderPart) -> None:
+    needed = {
+        "encoder": part.name,
+        "patch_size": part.tiling.pixels,
+        "target_magnification": round(MPP_AT_1X / part.tiling.mpp),
+        "overlap": 0,
+    }
+    for name, value in needed.items():
+        found = attributes.get(name, value)
+        found = found.decode() if isinstance(found, bytes) else found
+        if found != value:
+            raise SlicechatError(
+                f"{path.name} was made with {name} = {found}, and the model needs {value}. "
+                "Open the slide itself, or run slicechat embed on it."
+            )
+
+
+def _spacing(corners: Integers) -> int:
+    gaps = np.concatenate([np.diff(np.unique(axis)) for axis in corners.T])
+    return int(gaps.min()) if len(gaps) else GRID_STEP

@@ -1,0 +1,122 @@
+"""The three steps in order. Whatever is cached is reused, and then torch is never imported."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slicechat.analysis.cache import SlideCache
+from slicechat.analysis.feature_files import files_of, is_feature_file, read_features
+from slicechat.analysis.features import encode_tiles, features_key
+from slicechat.analysis.result import Analysis, Pruning, Settings, Survey, TileFeatures
+from slicechat.analysis.survey import no_tissue, survey_slide
+from slicechat.analysis.warnings import collect_warnings
+from slicechat.packs.manifest import Pack, TileEncoderPart
+from slicechat.progress import Progress, silent
+from slicechat.slides.identity import content_hash, remembered_mpp
+from slicechat.slides.scale import Scale
+from slicechat.slides.slide import Slide
+from slicechat.slides.tiles import Tiles, lay_tiles
+
+if TYPE_CHECKING:
+    from slicechat.model.encoder import SlideEncoder
+    from slicechat.packs.tile_encoders import TileEncoder
+
+
+class Analyzer:
+    """Analyses any number of slides with one pack, loading each network once, when first needed."""
+
+    def __init__(self, pack: Pack, device: str | None = None) -> None:
+        self.pack, self.device = pack, device
+        self._tile_encoder: TileEncoder | None = None
+        self._slide_encoder: SlideEncoder | None = None
+
+    def analyze(self, path: Path, settings: Settings, progress: Progress = silent) -> Analysis:
+        part = self.pack.tile_encoder
+        seconds = dict.fromkeys(("tissue", "tile_features", "slide_encoder"), 0.0)
+        if is_feature_file(path):
+            digest = content_hash(files_of(path))
+            cache, survey, scale = SlideCache(digest), None, Scale(None, "a feature file has none")
+            with _timing(seconds, "tile_features"):
+                features, size = read_features(path, part)
+            key: object = "file"
+        else:
+            slide, digest = open_scaled(path, settings, progress)
+            cache, size, scale = SlideCache(digest), slide.size, slide.scale
+            with _timing(seconds, "tissue"):
+                survey, tiles = survey_and_tile(slide, cache, part, settings, progress)
+            with _timing(seconds, "tile_features"):
+                features = encode_tiles(slide, tiles, part, self.tile_encoder, cache, progress)
+            key = (features_key(slide, tiles, part), features.unreadable)
+        with _timing(seconds, "slide_encoder"):
+            pruning = self._cached_pruning(features, key, settings, cache, progress)
+        analysis = Analysis(path, digest, self.pack, size, scale, survey, features, pruning)
+        return replace(analysis, warnings=collect_warnings(analysis, settings), seconds=seconds)
+
+    def tile_encoder(self) -> "TileEncoder":
+        from slicechat.packs.hardware import pick_device
+        from slicechat.packs.tile_encoders import load_tile_encoder
+
+        if self._tile_encoder is None:
+            device = pick_device(self.device)
+            self._tile_encoder = load_tile_encoder(self.pack.tile_encoder, self.pack.folder, device)
+        return self._tile_encoder
+
+    def slide_encoder(self) -> "SlideEncoder":
+        from slicechat.packs.hardware import pick_device
+        from slicechat.packs.loading import load_slide_encoder
+
+        if self._slide_encoder is None:
+            self._slide_encoder = load_slide_encoder(self.pack, pick_device(self.device))
+        return self._slide_encoder
+
+    def _cached_pruning(
+        self,
+        features: TileFeatures,
+        features_key: object,
+        settings: Settings,
+        cache: SlideCache,
+        progress: Progress,
+    ) -> Pruning:
+        part, language = self.pack.slide_encoder, self.pack.language_model
+        keep = settings.keep or part.config.keep
+        if language:  # two tokens spare, for the rounding at each stage
+            keep = min(keep, (language.max_slide_tokens - 2) / len(features.tiles))
+        key = (features_key, part.sha256, part.grid_rule, keep)
+        if arrays := cache.load("pruning", key):
+            return Pruning(float(arrays.pop("keep")), **arrays)
+        from slicechat.analysis.pruning import prune
+
+        pruning = prune(self.slide_encoder(), features, part.grid_rule, keep, progress=progress)
+        cache.save("pruning", key, asdict(pruning))
+        cache.evict_others()
+        return pruning
+
+
+def open_scaled(path: Path, settings: Settings, progress: Progress = silent) -> tuple[Slide, str]:
+    """The slide, with any scale that the user gave for it, and its content hash."""
+    slide = Slide(path, mpp=settings.mpp)
+    progress("Identifying the file", 0, 1)
+    digest = content_hash(slide.reader.files())
+    if settings.mpp is None and (mpp := remembered_mpp(digest)):
+        slide.set_mpp(mpp)
+    return slide, digest
+
+
+def survey_and_tile(
+    slide: Slide, cache: SlideCache, part: TileEncoderPart, settings: Settings, progress: Progress
+) -> tuple[Survey, Tiles]:
+    survey = survey_slide(slide, cache, settings, progress)
+    tiles = lay_tiles(slide.size, survey.tissue, part.tiling, slide.mpp)
+    if not len(tiles):
+        raise no_tissue(slide, survey.tissue)
+    return survey, tiles
+
+
+@contextmanager
+def _timing(seconds: dict[str, float], step: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[step] = time.perf_counter() - start

@@ -1,0 +1,61 @@
+"""The first step: find the tissue and judge the stain."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from slicechat.analysis.cache import Arrays, SlideCache
+from slicechat.analysis.result import Settings, Survey
+from slicechat.errors import SlicechatError
+from slicechat.progress import Progress
+from slicechat.slides.geometry import area_mm2
+from slicechat.slides.readers.base import damaged
+from slicechat.slides.slide import Slide
+from slicechat.slides.stain import sample_stain
+from slicechat.slides.tissue import Tissue, find_tissue, glass_colour, read_overview
+
+THUMBNAIL_SIDE = 1600
+MOST_DAMAGE = 0.25  # of the image; beyond this no figure would mean anything
+
+
+def survey_slide(slide: Slide, cache: SlideCache, settings: Settings, progress: Progress) -> Survey:
+    key = (slide.mpp, settings.sensitivity)
+    arrays = cache.load("survey", key)
+    if arrays is None:
+        arrays = _look(slide, settings.sensitivity, progress)
+        cache.save("survey", key, arrays)
+    downsample = int(arrays["downsample"])
+    mask, left_out = np.unpackbits(arrays["masks"], axis=2, count=int(arrays["width"])).view(bool)
+    tissue = Tissue(mask, left_out, downsample, slide.mpp * downsample)
+    if settings.include_marks:
+        tissue = replace(tissue, mask=mask | left_out, left_out=np.zeros_like(mask))
+    if not tissue.mask.any():
+        raise no_tissue(slide, tissue)
+    undecodable = area_mm2(int(arrays["damage"]), tissue.mpp)
+    return Survey(tissue, "H&E" if arrays["is_he"] else "other", arrays["thumbnail"], undecodable)
+
+
+def no_tissue(slide: Slide, tissue: Tissue) -> SlicechatError:
+    advice = "If it is very pale, try --sensitivity 2."
+    if tissue.left_out_mm2 >= 0.01:
+        advice = f"{tissue.left_out_mm2:.2f} mm² looked like pen or dirt; --include-marks takes it."
+    return SlicechatError(f"No tissue found on {slide.path.name}. {advice}")
+
+
+def _look(slide: Slide, sensitivity: float, progress: Progress) -> Arrays:
+    pixels, damage, downsample = read_overview(slide, progress)
+    if damage.mean() > MOST_DAMAGE:
+        raise damaged(slide.path, f"{damage.mean():.0%} of the image cannot be decoded")
+    tissue = find_tissue(pixels, slide.mpp * downsample, downsample, sensitivity)
+    is_he = tissue.mask.any() and sample_stain(slide, tissue, glass_colour(pixels)) == "H&E"
+    thumbnail = Image.fromarray(pixels)
+    thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    return {
+        "masks": np.packbits([tissue.mask, tissue.left_out], axis=2),
+        "width": pixels.shape[1],
+        "downsample": downsample,
+        "is_he": is_he,
+        "thumbnail": np.asarray(thumbnail),
+        "damage": damage.sum(),
+    }

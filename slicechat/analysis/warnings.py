@@ -1,0 +1,35 @@
+"""What a reader of the results must be told."""
+
+from slicechat.analysis.result import Analysis, Settings
+from slicechat.slides.practice import is_practice_slide
+
+SYNTHETIC = "This is a synthetic practice slide, drawn by a program. It shows no real tissue."
+
+
+def collect_warnings(analysis: Analysis, settings: Settings) -> list[str]:
+    survey, pruning, warnings = analysis.survey, analysis.pruning, []
+    trained = analysis.pack.slide_encoder.config.keep
+    if is_practice_slide(analysis.path):
+        warnings.append(SYNTHETIC)
+    if survey and survey.stain != "H&E":
+        warnings.append("The colours do not look like H&E, so only geometry is reported.")
+    if count := analysis.features.unreadable:
+        tiles = "1 tile is" if count == 1 else f"{count:,} tiles are"
+        warnings.append(f"{tiles} unreadable and left out: the file is damaged there.")
+    if survey and survey.undecodable_mm2:
+        warnings.append(
+            f"{survey.undecodable_mm2:.2g} mm² of the overview is unreadable; "
+            "tissue there may be missed."
+        )
+    if survey and survey.tissue.left_out_mm2 >= max(0.05, 0.01 * survey.tissue.area_mm2):
+        warnings.append(f"{survey.tissue.left_out_mm2:.2f} mm² was left out as pen, dirt or edges.")
+    if pruning.keep < (settings.keep or trained):
+        warnings.append(
+            f"The slide is too long for the language model, so the routers pruned further: "
+            f"{pruning.keep:.1%} of the tokens are kept, not {settings.keep or trained:.0%}."
+        )
+    elif pruning.keep != trained:
+        warnings.append(
+            f"The keep rate is {pruning.keep:.0%}; the model was trained at {trained:.0%}."
+        )
+    return warnings

@@ -1,0 +1,1 @@
+"""Model packs: find, download, import, quantize and load them."""

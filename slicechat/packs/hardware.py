@@ -1,0 +1,103 @@
+"""What this machine can hold, and how long it will take."""
+
+import time
+from functools import cache
+
+import psutil
+import torch
+
+from slicechat.errors import SlicechatError
+from slicechat.model.config import DecoderConfig, Quantization
+from slicechat.model.quantized import has_int4_kernel
+from slicechat.packs.manifest import LanguageModelPart
+
+CPU = torch.device("cpu")
+LONG_SECONDS = 30
+WORKING_BYTES = 400_000_000  # activations and allocator slack
+
+
+def pick_device(name: str | None = None) -> torch.device:
+    if name in (None, "auto"):
+        return torch.device("cuda") if torch.cuda.is_available() else CPU
+    try:
+        device = torch.device(str(name))
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SlicechatError(
+            f"The device {name!r} is not available on this machine. Use --device cpu."
+        ) from error
+    return device
+
+
+def best_quantization(device: torch.device) -> Quantization:
+    """The smallest format that has a kernel on `device`."""
+    return "nf4" if device.type == "cuda" else "int4" if has_int4_kernel(device) else "int8"
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Elsewhere bfloat16 is emulated, and several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def activation_dtype(device: torch.device) -> torch.dtype:
+    return torch.bfloat16 if device.type == "cuda" and has_fast_bfloat16(device) else torch.float32
+
+
+def layer_parameters(config: DecoderConfig) -> int:
+    kv_width = config.width // config.heads * config.kv_heads
+    return config.layers * config.width * (2 * config.width + 2 * kv_width + 3 * config.mlp_width)
+
+
+def needed_bytes(part: LanguageModelPart, device: torch.device, tokens: int) -> int:
+    """Memory for the language model with `tokens` in its cache. Embeddings stay on disk."""
+    config, float_bytes = part.config, activation_dtype(device).itemsize
+    head_bytes: float = float_bytes if part.quantization == "none" else 1
+    four_bits = part.quantization != "int8" and part.quantization == best_quantization(device)
+    weights = layer_parameters(config) * (0.5625 if four_bits else head_bytes)
+    head = config.vocabulary * config.width * head_bytes
+    per_token = 2 * config.layers * config.width // config.heads * config.kv_heads * float_bytes
+    return int(weights + head + (tokens + 2048) * per_token + WORKING_BYTES)
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return int(torch.cuda.mem_get_info(device)[0])
+    return int(psutil.virtual_memory().available)
+
+
+def device_that_fits(name: str, part: LanguageModelPart, wanted: str | None) -> torch.device:
+    """The wanted device, or with no wish the first with room. Refuses with the figures."""
+    first = pick_device(wanted)
+    shortfalls = []
+    for device in dict.fromkeys([first] if wanted not in (None, "auto") else [first, CPU]):
+        needed, free = needed_bytes(part, device, tokens=2400), free_bytes(device)
+        if needed <= free:
+            return device
+        shortfalls.append(f"{needed / 1e9:.1f} GB on {device}, where {free / 1e9:.1f} GB is free")
+    raise SlicechatError(
+        f"{name} does not fit: it needs {', or '.join(shortfalls)}. "
+        "Close other programs, or use --model lite."
+    )
+
+
+def with_expected_time(step: str, flops: float, device: torch.device, dtype: torch.dtype) -> str:
+    """A step's name, with a rough duration where a CPU will be slow."""
+    if device.type != "cpu" or flops < 3e11:
+        return step
+    seconds = flops / _cpu_flops(dtype)
+    if seconds < LONG_SECONDS:
+        return step
+    duration = f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"
+    return f"{step} (about {duration} on this CPU)"
+
+
+@cache
+def _cpu_flops(dtype: torch.dtype) -> float:
+    matrix, durations = torch.ones(1024, 1024, dtype=dtype), []
+    for _ in range(4):
+        start = time.perf_counter()
+        matrix @ matrix
+        durations.append(time.perf_counter() - start)
+    return 0.7 * 2 * 1024**3 / min(durations)  # whole networks fall short of one product's rate

@@ -1,0 +1,107 @@
+"""A pack is a folder of safetensors files, described by pack.json."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from slicechat.errors import SlicechatError
+from slicechat.model.config import DecoderConfig, EncoderConfig, PromptConfig, Quantization
+from slicechat.slides.tiles import Tiling
+from slicechat.storage import write_text
+
+FORMAT = 1
+MANIFEST = "pack.json"
+
+
+@dataclass(frozen=True)
+class TileEncoderPart:
+    name: str  # features are cached, and feature files recognised, under this name
+    architecture: Literal["resnet18-trunk", "conch-v1.5", "hub"]
+    width: int
+    tiling: Tiling
+    file: str | None = None  # None: shared between packs, and found by name
+
+
+@dataclass(frozen=True)
+class SlideEncoderPart:
+    file: str
+    sha256: str  # pruning results are cached under this
+    config: EncoderConfig
+    grid_rule: Literal["released", "tiles"]
+
+
+@dataclass(frozen=True)
+class LanguageModelPart:
+    config: DecoderConfig
+    prompt: PromptConfig
+    max_slide_tokens: int
+    projector: str
+    files: list[str]  # the decoder's weights
+    quantization: Quantization
+    adapter: str | None = None
+    # With a repository, `files` and the tokenizer are its own, and are quantized when loaded.
+    repository: str | None = None
+    revision: str | None = None
+
+
+@dataclass(frozen=True)
+class Pack:
+    folder: Path
+    name: str
+    description: str
+    licences: dict[str, str]
+    competence: Literal["measurements", "diagnosis"]  # what it may be asked
+    tile_encoder: TileEncoderPart
+    slide_encoder: SlideEncoderPart
+    language_model: LanguageModelPart | None
+
+    def save(self) -> None:
+        fields = asdict(self)
+        del fields["folder"]
+        parts = {kind: fields.pop(kind) for kind in _PARTS}
+        listed = [{"type": kind, **part} for kind, part in parts.items() if part]
+        manifest = {"format": FORMAT, **fields, "parts": listed}
+        write_text(
+            self.folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+        )
+
+
+def read_pack(folder: Path) -> Pack:
+    try:
+        fields = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if (version := fields.pop("format")) > FORMAT:
+            raise SlicechatError(
+                f"The pack in {folder} has format {version}; this slicechat reads up to "
+                f"{FORMAT}. Update slicechat."
+            )
+        parts: dict[str, Any] = {"language_model": None}
+        for part in fields.pop("parts"):
+            kind = part.pop("type")
+            parts[kind] = _PARTS[kind](part)
+        return Pack(folder, **fields, **parts)
+    except (ValueError, KeyError, TypeError) as error:
+        raise SlicechatError(
+            f"{folder / MANIFEST} is damaged ({error!r}). Remove the pack and install it again."
+        ) from error
+
+
+def _tile_encoder(fields: dict[str, Any]) -> TileEncoderPart:
+    return TileEncoderPart(tiling=Tiling(**fields.pop("tiling")), **fields)
+
+
+def _slide_encoder(fields: dict[str, Any]) -> SlideEncoderPart:
+    return SlideEncoderPart(config=EncoderConfig(**fields.pop("config")), **fields)
+
+
+def _language_model(fields: dict[str, Any]) -> LanguageModelPart:
+    config, prompt = fields.pop("config"), PromptConfig(**fields.pop("prompt"))
+    sections = tuple(config.pop("rope_sections"))
+    return LanguageModelPart(DecoderConfig(rope_sections=sections, **config), prompt, **fields)
+
+
+_PARTS = {
+    "tile_encoder": _tile_encoder,
+    "slide_encoder": _slide_encoder,
+    "language_model": _language_model,
+}

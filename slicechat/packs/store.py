@@ -1,0 +1,83 @@
+"""The packs on this machine."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from slicechat.errors import SlicechatError
+from slicechat.packs.manifest import MANIFEST, Pack, read_pack
+from slicechat.storage import WEIGHTS, home_folder
+
+BUNDLED = "lite"
+# The released packs, in order of preference, and their runs in the authors' repository.
+RELEASED_RUNS = {"slicechat-7b": "slideinstruct_ckpt", "slicechat-7b-wsibench": "wsibench_ckpt"}
+
+
+def installed_names() -> list[str]:
+    folders = (manifest.parent for manifest in home_folder("packs").glob(f"[!.]*/{MANIFEST}"))
+    return [BUNDLED, *sorted(folder.name for folder in folders)]
+
+
+def default_name() -> str:
+    installed = installed_names()
+    return next((name for name in RELEASED_RUNS if name in installed), BUNDLED)
+
+
+def find_pack(name: str | None = None) -> Pack:
+    """An installed pack by name, a pack's folder, or the default pack."""
+    name = name or default_name()
+    if name == BUNDLED:
+        return read_pack(WEIGHTS / BUNDLED)
+    if name in installed_names():
+        return read_pack(home_folder("packs") / name)
+    if (Path(name) / MANIFEST).exists():
+        return read_pack(Path(name).absolute())
+    if name in RELEASED_RUNS:
+        raise SlicechatError(f"{name} is not installed. Get it with: slicechat models pull {name}")
+    raise SlicechatError(f"There is no pack {name!r}. Installed: {', '.join(installed_names())}.")
+
+
+def shared_tile_encoder(name: str) -> Path:
+    return home_folder("tile-encoders") / f"{name}.safetensors"
+
+
+def check_new_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name):
+        raise SlicechatError(f"{name!r} cannot name a pack. Use letters, digits, '.', '-' and '_'.")
+    if name in installed_names():
+        raise SlicechatError(
+            f"A pack named {name} exists. Remove it first, or choose another name."
+        )
+
+
+@contextmanager
+def installing(name: str) -> Iterator[Path]:
+    """Yield an empty folder that becomes the pack `name` only if the block completes."""
+    check_new_name(name)
+    packs = home_folder("packs")
+    scratch = packs / f".{name}.unfinished"
+    try:
+        with FileLock(packs / f".{name}.lock", timeout=0):
+            shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
+            scratch.mkdir()
+            try:
+                yield scratch
+                scratch.rename(packs / name)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+    except Timeout as error:
+        raise SlicechatError(f"Another slicechat is installing {name}. Let it finish.") from error
+
+
+def remove_pack(name: str) -> None:
+    if name == BUNDLED:
+        raise SlicechatError(f"{BUNDLED} is part of slicechat and cannot be removed.")
+    if name not in installed_names():
+        raise SlicechatError(f"There is no pack {name!r} to remove.")
+    folder, leaving = home_folder("packs") / name, home_folder("packs") / f".{name}.removed"
+    shutil.rmtree(leaving, ignore_errors=True)
+    shutil.rmtree(folder.rename(leaving))
