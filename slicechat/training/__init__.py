@@ -1,0 +1,1 @@
+"""Training a pack. Never imported while chatting."""
