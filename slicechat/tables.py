@@ -19,7 +19,7 @@ class ListedSlide:
 
 
 def read_slide_list(table: Path, root: Path | None = None) -> list[ListedSlide]:
-    """Read the columns `slide`, `mpp` and `split`. Paths start from `root`, or the table's folder."""
+    """The columns `slide`, `mpp` and `split`. Paths start from `root`, or the table's folder."""
     slides = []
     for line, row in _rows(table):
         name = next(row[heading] for heading in SLIDE_HEADINGS if heading in row)

@@ -47,6 +47,7 @@ def encode_tiles(
     finished = {index: arrays for index, arrays in enumerate(stored) if arrays is not None}
     missing = [index for index in range(len(blocks)) if index not in finished]
     if missing:
+        progress("Loading the model", 0, 1)
         from slicechat.packs.hardware import with_expected_time
 
         encoder = load_encoder()

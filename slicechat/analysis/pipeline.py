@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from slicechat.analysis.cache import SlideCache
 from slicechat.analysis.feature_files import files_of, is_feature_file, read_features
 from slicechat.analysis.features import encode_tiles, features_key
+from slicechat.analysis.regions import UNPRUNED_TILES, cut_region
 from slicechat.analysis.result import Analysis, Pruning, Settings, Survey, TileFeatures
 from slicechat.analysis.survey import no_tissue, survey_slide
 from slicechat.analysis.warnings import collect_warnings
@@ -37,7 +38,7 @@ class Analyzer:
         part = self.pack.tile_encoder
         seconds = dict.fromkeys(("tissue", "tile_features", "slide_encoder"), 0.0)
         if is_feature_file(path):
-            digest = content_hash(files_of(path))
+            digest = content_hash(files_of(path), progress)
             cache, survey, scale = SlideCache(digest), None, Scale(None, "a feature file has none")
             with _timing(seconds, "tile_features"):
                 features, size = read_features(path, part)
@@ -50,9 +51,12 @@ class Analyzer:
             with _timing(seconds, "tile_features"):
                 features = encode_tiles(slide, tiles, part, self.tile_encoder, cache, progress)
             key = (features_key(slide, tiles, part), features.unreadable)
+        if settings.outline:
+            survey, features = cut_region(survey, features, settings.outline)
+            key = (key, features.tiles.corners.tobytes())
         with _timing(seconds, "slide_encoder"):
             pruning = self._cached_pruning(features, key, settings, cache, progress)
-        analysis = Analysis(path, digest, self.pack, size, scale, survey, features, pruning)
+        analysis = Analysis(path, digest, self.pack, size, scale, survey, features, pruning, settings.outline)
         return replace(analysis, warnings=collect_warnings(analysis, settings), seconds=seconds)
 
     def tile_encoder(self) -> "TileEncoder":
@@ -82,14 +86,18 @@ class Analyzer:
     ) -> Pruning:
         part, language = self.pack.slide_encoder, self.pack.language_model
         keep = settings.keep or part.config.keep
+        if settings.outline and len(features.tiles) <= UNPRUNED_TILES:
+            keep = 1.0
         if language:  # two tokens spare, for the rounding at each stage
             keep = min(keep, (language.max_slide_tokens - 2) / len(features.tiles))
-        key = (features_key, part.sha256, part.grid_rule, keep)
+        key = (features_key, part.sha256, part.grid_rule, keep, settings.along_hilbert)
         if arrays := cache.load("pruning", key):
             return Pruning(float(arrays.pop("keep")), **arrays)
+        progress("Loading the model", 0, 1)
         from slicechat.analysis.pruning import prune
 
-        pruning = prune(self.slide_encoder(), features, part.grid_rule, keep, progress=progress)
+        encoder, rule = self.slide_encoder(), part.grid_rule
+        pruning = prune(encoder, features, rule, keep, settings.along_hilbert, progress)
         cache.save("pruning", key, asdict(pruning))
         cache.evict_others()
         return pruning
@@ -98,8 +106,7 @@ class Analyzer:
 def open_scaled(path: Path, settings: Settings, progress: Progress = silent) -> tuple[Slide, str]:
     """The slide, with any scale that the user gave for it, and its content hash."""
     slide = Slide(path, mpp=settings.mpp)
-    progress("Identifying the file", 0, 1)
-    digest = content_hash(slide.reader.files())
+    digest = content_hash(slide.reader.files(), progress)
     if settings.mpp is None and (mpp := remembered_mpp(digest)):
         slide.set_mpp(mpp)
     return slide, digest

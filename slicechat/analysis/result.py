@@ -11,6 +11,7 @@ from slicechat.errors import SlicechatError
 from slicechat.packs.manifest import Pack
 from slicechat.slides.fragments import Fragment, find_fragments
 from slicechat.slides.geometry import Floats, Integers, Pixels, Size, area_mm2
+from slicechat.slides.outlines import Outline
 from slicechat.slides.scale import Scale, check_mpp
 from slicechat.slides.stain import Stain
 from slicechat.slides.tiles import Tiles, tissue_shares
@@ -24,6 +25,8 @@ class Settings:
     device: str | None = None
     sensitivity: float = 1.0  # of the tissue mask
     include_marks: bool = False  # put back what was left out as pen or dirt
+    along_hilbert: bool = True  # False takes windows in raster order, for comparison
+    outline: Outline | None = None  # analyse this region alone
 
     def __post_init__(self) -> None:
         if self.mpp is not None:
@@ -82,6 +85,7 @@ class Analysis:
     survey: Survey | None  # None for a feature file
     features: TileFeatures
     pruning: Pruning
+    outline: Outline | None = None  # set where all of the above is of one region
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 

@@ -28,7 +28,7 @@ def collect_warnings(analysis: Analysis, settings: Settings) -> list[str]:
             f"The slide is too long for the language model, so the routers pruned further: "
             f"{pruning.keep:.1%} of the tokens are kept, not {settings.keep or trained:.0%}."
         )
-    elif pruning.keep != trained:
+    elif pruning.keep != trained and not analysis.outline:
         warnings.append(
             f"The keep rate is {pruning.keep:.0%}; the model was trained at {trained:.0%}."
         )

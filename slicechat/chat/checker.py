@@ -8,10 +8,11 @@ from slicechat.chat.findings import Finding
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.)\s+|\n+")
 TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s.,;:()]")
 # These carry no claim of their own.
-LINKING_WORDS = frozenset(["a", "an", "and", "are", "at", "has", "in", "is", "it", "its", "of", "on", "the", "there", "this", "with"])
+LINKING_WORDS = frozenset("a an and are at has in is it its of on the there this with".split())
 # These bind a number or place to what it describes, so their order matters too.
 BINDING_WORDS = frozenset(
-    ["mm", "mm²", "µm", "%", "kept", "pruned", "most", "least", "largest", "smallest", "longest", "shortest", "only", "other", "second", "third", "fourth", "fifth", "sixth", "left", "right", "upper", "lower", "central", "stage"]
+    """mm mm² µm % kept pruned most least largest smallest longest shortest only other second
+    third fourth fifth sixth left right upper lower central stage""".split()
 )
 
 NUMBER_WORD = (
@@ -26,15 +27,18 @@ LABEL = re.compile(
     re.IGNORECASE,
 )
 QUANTITY = re.compile(
-    rf"\d|[¼½¾⅓⅔]|\b(?!one\s+(?:of|or|another|that|which)\b){NUMBER_WORD}\b|\b(?:centi|milli|micro)met",
+    rf"\d|[¼½¾⅓⅔]|\b(?!one\s+(?:of|or|another|that|which)\b){NUMBER_WORD}\b"
+    r"|\b(?:centi|milli|micro)met",
     re.IGNORECASE,
 )
 BEYOND_HE = re.compile(
-    r"immuno(?:hist|stain|reactiv|pheno|profil)|\bIHC\b|\bFISH\b|mutat|amplif|microsatellite|\bMSI\b"
-    r"|mismatch.repair|molecular|triple.negative|\bluminal [AB]\b|basal.like|receptor|\b(?:lymph )?nodal\b"
-    r"|lymph nodes?\b.*\b(?:positive|negative|involve|metasta|free)|metasta.*\blymph node"
-    r"|(?-i:\b(?:ER|PR|HER-?2|Her-?2|Ki-?67|PD-?L1|EGFR|KRAS|BRAF|ALK|IDH\d?|TTF-?1|p(?:16|40|53|63)|C[DK]\d+)\b)"
-    r"|(?-i:\b[pcy]*(?:T[0-4][a-d]?)?(?:N[0-3X][a-c]?|M[01X])+\b)|\bstage\s+(?:[IV]+|[1-4])",
+    r"immuno(?:hist|stain|reactiv|pheno|profil)|\bIHC\b|\bFISH\b|mutat|amplif|microsatellite"
+    r"|\bMSI\b|mismatch.repair|molecular|triple.negative|\bluminal [AB]\b|basal.like|receptor"
+    r"|\bnodal\b|lymph nodes?\b.*\b(?:positive|negative|involve|metasta|free)"
+    r"|metasta.*\blymph node|\bstage\s+(?:[IV]+|[1-4])|\bTNM\b|\bstaging\b"
+    r"|(?-i:\b(?:ER|PR|HER-?2|Her-?2|Ki-?67|PD-?L1|EGFR|KRAS|BRAF|ALK|IDH\d?|TTF-?1)\b)"
+    r"|(?-i:\b(?:p(?:16|40|53|63)|C[DK]\d+)\b)"
+    r"|(?-i:\b[pcy]*(?:T[0-4][a-d]?)?(?:N[0-3X][a-c]?|M[01X])+\b|\b[pcy]*T[0-4][a-d]?\b)",
     re.IGNORECASE,
 )
 

@@ -10,6 +10,7 @@ from slicechat.analysis.hotspots import extreme_fields
 from slicechat.analysis.result import Analysis, Survey
 from slicechat.slides.fragments import SMALLEST_FRAGMENT_MM2, name_places
 from slicechat.slides.geometry import Box, Floats
+from slicechat.slides.outlines import fill_outline
 
 RANKS = ("largest", *(f"{n} largest" for n in ("second", "third", "fourth", "fifth", "sixth")))
 PRUNING_MEANING = (
@@ -56,7 +57,12 @@ def area(analysis: Analysis) -> Findings:
 
 
 def coverage(analysis: Analysis) -> Findings:
-    mask = _survey(analysis).tissue.mask
+    tissue = _survey(analysis).tissue
+    mask = tissue.mask
+    if analysis.outline:
+        inside = fill_outline(analysis.outline, mask.shape, tissue.downsample)
+        share = percent(int(mask.sum()), int(inside.sum()))
+        return Findings([], [f"Tissue fills {share} of the region."])
     share = percent(int(mask.sum()), mask.size)
     wordings = (f"Tissue fills {share} of the scanned image.",)
     return Findings([Finding(f"share of the image that is tissue: {share}", wordings)])
@@ -252,7 +258,8 @@ def _fragments(analysis: Analysis, indices: list[int], rank: str | None = None) 
         place = _place(analysis, *fragment.centre)
         wordings = (
             f"The {name} fragment ({place}) is {length} mm long and covers {size} mm².",
-            f"The {name} fragment, in the {place} part, measures {length} mm across and {size} mm² in area.",
+            f"The {name} fragment, in the {place} part, measures {length} mm across "
+            f"and {size} mm² in area.",
         )
         note = f"{name} fragment: {place}; length {length} mm; area {size} mm²"
         facts.append(Finding(note, wordings, (fragment.box,)))

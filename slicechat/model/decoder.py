@@ -112,7 +112,7 @@ class Decoder(nn.Module):
         cache: list[LayerCache] | None = None,
         mask: Tensor | None = None,
     ) -> Tensor:
-        """Hidden states of embeddings [n, width] at (t, y, x) positions [n, 3]; causal by default."""
+        """Hidden states of embeddings [n, width] at (t, y, x) [n, 3]; causal by default."""
         if mask is None and len(x) > 1:
             seen = cache[0].length if cache else 0
             mask = torch.ones(len(x), seen + len(x), dtype=torch.bool, device=x.device).tril(seen)

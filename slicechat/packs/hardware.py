@@ -8,8 +8,10 @@ import torch
 
 from slicechat.errors import SlicechatError
 from slicechat.model.config import DecoderConfig, Quantization
+from slicechat.model.decoder import Decoder
 from slicechat.model.quantized import has_int4_kernel
 from slicechat.packs.manifest import LanguageModelPart
+from slicechat.progress import Progress
 
 CPU = torch.device("cpu")
 LONG_SECONDS = 30
@@ -91,6 +93,14 @@ def with_expected_time(step: str, flops: float, device: torch.device, dtype: tor
         return step
     duration = f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"
     return f"{step} (about {duration} on this CPU)"
+
+
+def announce_prefill(decoder: Decoder, tokens: int, progress: Progress) -> Progress:
+    """A Progress that names the expected time of reading a slide's tokens."""
+    flops = 2.5 * tokens * layer_parameters(decoder.config)  # unpacking the weights costs too
+    device = decoder.norm.weight.device
+    name = with_expected_time("Reading the slide tokens", flops, device, torch.float32)
+    return lambda step, done, total: progress(name, done, total)
 
 
 @cache

@@ -1,0 +1,179 @@
+"""One process analyses slides from a queue, so that the server only serves."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from slicechat.analysis.pipeline import Analyzer
+from slicechat.analysis.result import Analysis, Settings
+from slicechat.errors import SlicechatError, describe
+from slicechat.packs.store import find_pack
+
+State = Literal["waiting", "running", "done", "failed", "cancelled"]
+CRASHED = "The analysis stopped unexpectedly, perhaps for lack of memory. Finished work is kept."
+
+
+class Interrupted(Exception):
+    """Raised from a progress report, to leave an analysis between two blocks."""
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    pack: str
+    settings: Settings
+
+
+@dataclass(eq=False)
+class Job:
+    request: Request
+    wanted: bool = True  # False: only fill the cache, and hold no result
+    state: State = "waiting"
+    progress: tuple[str, int, int] = ("Waiting", 0, 1)
+    analysis: Analysis | None = None
+    error: SlicechatError | None = None
+    finished: threading.Event = field(default_factory=threading.Event)
+
+    def finish(self, state: State) -> None:
+        self.state = state
+        self.finished.set()
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.queue: deque[Job] = deque()
+        self.running: Job | None = None
+        self.changed = threading.Condition()
+        self.context = multiprocessing.get_context("spawn")
+        self.interrupt = self.context.RawValue("b", False)
+        self.closed = False
+        self.process, self.pipe = self._spawn()
+        threading.Thread(target=self._dispatch, daemon=True).start()
+
+    def add(self, job: Job) -> None:
+        with self.changed:
+            self.queue.append(job)
+            self.changed.notify()
+
+    def hurry(self, job: Job) -> None:
+        """Run `job` now. The one that it displaces resumes right after it."""
+        with self.changed:
+            if job.state != "waiting":
+                return
+            with suppress(ValueError):
+                self.queue.remove(job)
+            self.queue.appendleft(job)
+            self.interrupt.value = self.running is not None
+            self.changed.notify()
+
+    def cancel(self, job: Job) -> None:
+        with self.changed:
+            if job.finished.is_set():
+                return
+            with suppress(ValueError):
+                self.queue.remove(job)
+            job.finish("cancelled")
+            if job is self.running:
+                self.interrupt.value = True
+
+    def close(self) -> None:
+        self.closed = True
+        self.process.kill()  # every write is atomic, so this loses at most one block
+        self.process.join()
+
+    def _spawn(self) -> tuple[BaseProcess, Connection]:
+        ours, theirs = self.context.Pipe()
+        process = self.context.Process(target=_work, args=(theirs, self.interrupt), daemon=True)
+        process.start()
+        theirs.close()
+        return process, ours
+
+    def _dispatch(self) -> None:
+        while not self.closed:
+            with self.changed:
+                self.changed.wait_for(lambda: self.queue)
+                job = self.running = self.queue.popleft()
+                job.state, self.interrupt.value = "running", False
+            outcome = self._run(job)
+            with self.changed:
+                self.running = None
+                if job.state == "cancelled":
+                    continue
+                if isinstance(outcome, Interrupted):
+                    job.state = "waiting"
+                    self.queue.insert(1, job)
+                elif isinstance(outcome, SlicechatError):
+                    job.error = outcome
+                    job.finish("failed")
+                else:
+                    job.analysis = outcome if job.wanted else None
+                    job.finish("done")
+
+    def _run(self, job: Job) -> Analysis | SlicechatError | Interrupted:
+        if not self.process.is_alive() and not self.closed:
+            self.process, self.pipe = self._spawn()
+        try:
+            self.pipe.send(job.request)
+            while isinstance(message := self.pipe.recv(), tuple):
+                job.progress = message
+        except (EOFError, OSError):
+            self.process.join()
+            return SlicechatError(CRASHED)
+        outcome: Analysis | SlicechatError | Interrupted = message
+        return outcome
+
+
+def cached_analysis(request: Request) -> Analysis | None:
+    """The result, if no work is left to do. All work starts by reporting progress."""
+
+    def refuse(step: str, done: int, total: int) -> None:
+        raise Interrupted
+
+    try:
+        return Analyzer(find_pack(request.pack)).analyze(request.path, request.settings, refuse)
+    except (Interrupted, SlicechatError, OSError):
+        return None  # the worker meets the same error, and reports it
+
+
+def _work(pipe: Connection, interrupt: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the viewer first
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+
+    def progress(step: str, done: int, total: int) -> None:
+        if interrupt.value:
+            raise Interrupted
+        pipe.send((step, done, total))
+
+    analyzers: dict[str, Analyzer] = {}
+    while True:
+        try:
+            request: Request = pipe.recv()
+        except EOFError:
+            return
+        try:
+            pack = find_pack(request.pack)
+            if request.pack not in analyzers or analyzers[request.pack].pack != pack:
+                analyzers[request.pack] = Analyzer(pack, request.settings.device)
+            pipe.send(analyzers[request.pack].analyze(request.path, request.settings, progress))
+        except (Interrupted, SlicechatError) as error:
+            pipe.send(error)
+        except (OSError, MemoryError) as error:
+            pipe.send(SlicechatError(describe(error)))
+
+
+def _leave_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(0)
