@@ -1,4 +1,4 @@
-"""Lists of slides in CSV files, as people save them from a spreadsheet."""
+"""Tables about slides in CSV files, as people save them from a spreadsheet."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ class ListedSlide:
 def read_slide_list(table: Path, root: Path | None = None) -> list[ListedSlide]:
     """The columns `slide`, `mpp` and `split`. Paths start from `root`, or the table's folder."""
     slides = []
-    for line, row in _rows(table):
+    for line, row in read_rows(table):
         name = next(row[heading] for heading in SLIDE_HEADINGS if heading in row)
         if not name:
             raise SlicechatError(f"{table.name}, line {line}: the slide's name is missing.")
@@ -39,7 +39,7 @@ def read_slide_list(table: Path, root: Path | None = None) -> list[ListedSlide]:
     return slides
 
 
-def _rows(table: Path) -> list[tuple[int, dict[str, str]]]:
+def read_rows(table: Path) -> list[tuple[int, dict[str, str]]]:
     """The filled rows below the header, by line number. Any title above the header is skipped."""
     try:
         text = table.read_text(encoding="utf-8-sig")

@@ -21,7 +21,7 @@ Arrays = dict[str, Any]
 
 class SlideCache:
     def __init__(self, content_hash: str) -> None:
-        self.folder = home_folder("cache") / content_hash
+        self.folder = cache_folder(content_hash)
         self.folder.mkdir(exist_ok=True)
         os.utime(self.folder)  # the least recently used slide is evicted first
 
@@ -52,6 +52,10 @@ class SlideCache:
             if total > cap and folder != self.folder:
                 shutil.rmtree(folder, ignore_errors=True)
                 total -= size
+
+
+def cache_folder(content_hash: str) -> Path:
+    return home_folder("cache") / content_hash
 
 
 def cap_bytes() -> float:

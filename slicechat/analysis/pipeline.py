@@ -56,7 +56,9 @@ class Analyzer:
             key = (key, features.tiles.corners.tobytes())
         with _timing(seconds, "slide_encoder"):
             pruning = self._cached_pruning(features, key, settings, cache, progress)
-        analysis = Analysis(path, digest, self.pack, size, scale, survey, features, pruning, settings.outline)
+        analysis = Analysis(
+            path, digest, self.pack, size, scale, survey, features, pruning, settings.outline
+        )
         return replace(analysis, warnings=collect_warnings(analysis, settings), seconds=seconds)
 
     def tile_encoder(self) -> "TileEncoder":
@@ -75,6 +77,15 @@ class Analyzer:
         if self._slide_encoder is None:
             self._slide_encoder = load_slide_encoder(self.pack, pick_device(self.device))
         return self._slide_encoder
+
+    def leave_gpu(self) -> None:
+        """An 8 GB card has no room for the encoders beside the language model."""
+        if self._tile_encoder or self._slide_encoder:
+            from slicechat.packs.hardware import free_bytes, pick_device
+
+            if (device := pick_device(self.device)).type == "cuda":
+                self._tile_encoder = self._slide_encoder = None
+                free_bytes(device)
 
     def _cached_pruning(
         self,

@@ -12,7 +12,7 @@ from slicechat.progress import Progress
 from slicechat.slides.geometry import area_mm2
 from slicechat.slides.readers.base import damaged
 from slicechat.slides.slide import Slide
-from slicechat.slides.stain import sample_stain
+from slicechat.slides.stain import Stain, sample_stain
 from slicechat.slides.tissue import Tissue, find_tissue, glass_colour, read_overview
 
 THUMBNAIL_SIDE = 1600
@@ -21,19 +21,38 @@ MOST_DAMAGE = 0.25  # of the image; beyond this no figure would mean anything
 
 def survey_slide(slide: Slide, cache: SlideCache, settings: Settings, progress: Progress) -> Survey:
     key = (slide.mpp, settings.sensitivity)
-    arrays = cache.load("survey", key)
-    if arrays is None:
-        arrays = _look(slide, settings.sensitivity, progress)
-        cache.save("survey", key, arrays)
-    downsample = int(arrays["downsample"])
-    mask, left_out = np.unpackbits(arrays["masks"], axis=2, count=int(arrays["width"])).view(bool)
-    tissue = Tissue(mask, left_out, downsample, slide.mpp * downsample)
+    if arrays := cache.load("survey", key):
+        survey = survey_from(arrays, slide.mpp)
+    else:
+        survey = _look(slide, settings.sensitivity, progress)
+        cache.save("survey", key, survey_arrays(survey))
+    tissue = survey.tissue
     if settings.include_marks:
-        tissue = replace(tissue, mask=mask | left_out, left_out=np.zeros_like(mask))
+        nothing = np.zeros_like(tissue.mask)
+        tissue = replace(tissue, mask=tissue.mask | tissue.left_out, left_out=nothing)
     if not tissue.mask.any():
         raise no_tissue(slide, tissue)
-    undecodable = area_mm2(int(arrays["damage"]), tissue.mpp)
-    return Survey(tissue, "H&E" if arrays["is_he"] else "other", arrays["thumbnail"], undecodable)
+    return replace(survey, tissue=tissue)
+
+
+def survey_arrays(survey: Survey) -> Arrays:
+    tissue = survey.tissue
+    return {
+        "masks": np.packbits([tissue.mask, tissue.left_out], axis=2),
+        "width": tissue.mask.shape[1],
+        "downsample": tissue.downsample,
+        "is_he": survey.stain == "H&E",
+        "thumbnail": survey.thumbnail,
+        "undecodable_mm2": survey.undecodable_mm2,
+    }
+
+
+def survey_from(arrays: Arrays, mpp: float) -> Survey:
+    downsample = int(arrays["downsample"])
+    mask, left_out = np.unpackbits(arrays["masks"], axis=2, count=int(arrays["width"])).view(bool)
+    tissue = Tissue(mask, left_out, downsample, mpp * downsample)
+    stain: Stain = "H&E" if arrays["is_he"] else "other"
+    return Survey(tissue, stain, arrays["thumbnail"], float(arrays["undecodable_mm2"]))
 
 
 def no_tissue(slide: Slide, tissue: Tissue) -> SlicechatError:
@@ -43,19 +62,12 @@ def no_tissue(slide: Slide, tissue: Tissue) -> SlicechatError:
     return SlicechatError(f"No tissue found on {slide.path.name}. {advice}")
 
 
-def _look(slide: Slide, sensitivity: float, progress: Progress) -> Arrays:
+def _look(slide: Slide, sensitivity: float, progress: Progress) -> Survey:
     pixels, damage, downsample = read_overview(slide, progress)
     if damage.mean() > MOST_DAMAGE:
         raise damaged(slide.path, f"{damage.mean():.0%} of the image cannot be decoded")
     tissue = find_tissue(pixels, slide.mpp * downsample, downsample, sensitivity)
-    is_he = tissue.mask.any() and sample_stain(slide, tissue, glass_colour(pixels)) == "H&E"
+    stain = sample_stain(slide, tissue, glass_colour(pixels)) if tissue.mask.any() else "other"
     thumbnail = Image.fromarray(pixels)
     thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-    return {
-        "masks": np.packbits([tissue.mask, tissue.left_out], axis=2),
-        "width": pixels.shape[1],
-        "downsample": downsample,
-        "is_he": is_he,
-        "thumbnail": np.asarray(thumbnail),
-        "damage": damage.sum(),
-    }
+    return Survey(tissue, stain, np.asarray(thumbnail), area_mm2(int(damage.sum()), tissue.mpp))

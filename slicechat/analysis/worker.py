@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
@@ -37,12 +38,18 @@ class Request:
 @dataclass(eq=False)
 class Job:
     request: Request
-    wanted: bool = True  # False: only fill the cache, and hold no result
+    on_success: Callable[[], None] = lambda: None
     state: State = "waiting"
     progress: tuple[str, int, int] = ("Waiting", 0, 1)
     analysis: Analysis | None = None
     error: SlicechatError | None = None
     finished: threading.Event = field(default_factory=threading.Event)
+
+    def succeed(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        with suppress(SlicechatError):  # the result stands, whether or not it could be noted
+            self.on_success()
+        self.finish("done")
 
     def finish(self, state: State) -> None:
         self.state = state
@@ -63,7 +70,7 @@ class Worker:
     def add(self, job: Job) -> None:
         with self.changed:
             self.queue.append(job)
-            self.changed.notify()
+            self.changed.notify_all()
 
     def hurry(self, job: Job) -> None:
         """Run `job` now. The one that it displaces resumes right after it."""
@@ -74,7 +81,7 @@ class Worker:
                 self.queue.remove(job)
             self.queue.appendleft(job)
             self.interrupt.value = self.running is not None
-            self.changed.notify()
+            self.changed.notify_all()
 
     def cancel(self, job: Job) -> None:
         with self.changed:
@@ -85,6 +92,13 @@ class Worker:
             job.finish("cancelled")
             if job is self.running:
                 self.interrupt.value = True
+
+    def drop_cancelled(self) -> None:
+        """Return once the process has left any job that was cancelled."""
+        with self.changed:
+            if (job := self.running) and job.state == "cancelled":
+                self.process.kill()
+                self.changed.wait_for(lambda: self.running is not job)
 
     def close(self) -> None:
         self.closed = True
@@ -107,6 +121,7 @@ class Worker:
             outcome = self._run(job)
             with self.changed:
                 self.running = None
+                self.changed.notify_all()
                 if job.state == "cancelled":
                     continue
                 if isinstance(outcome, Interrupted):
@@ -116,8 +131,7 @@ class Worker:
                     job.error = outcome
                     job.finish("failed")
                 else:
-                    job.analysis = outcome if job.wanted else None
-                    job.finish("done")
+                    job.succeed(outcome)
 
     def _run(self, job: Job) -> Analysis | SlicechatError | Interrupted:
         if not self.process.is_alive() and not self.closed:
@@ -170,6 +184,8 @@ def _work(pipe: Connection, interrupt: Any) -> None:
             pipe.send(error)
         except (OSError, MemoryError) as error:
             pipe.send(SlicechatError(describe(error)))
+        for analyzer in analyzers.values():
+            analyzer.leave_gpu()
 
 
 def _leave_with_parent() -> None:

@@ -52,6 +52,12 @@ class Chat:
         self.previous: Reading | None = None
         self.turns: list[str] = []  # the model's own side of the conversation
 
+    def resume(self, questions: list[str], turns: list[str]) -> None:
+        """Go on from a saved conversation."""
+        for question in questions[-20:]:
+            self.previous = read_question(question, self.previous)
+        self.turns = turns
+
     def ask(self, question: str, progress: Progress = silent) -> Answer:
         *_, answer = self.stream(question, progress)
         return answer

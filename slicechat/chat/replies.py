@@ -28,7 +28,9 @@ REFUSALS = {
 }
 REPLIES = SMALL_TALK | REFUSALS
 
-WHERE_TO_LOOK = "I have marked the most cellular fields as places to look; disease may lie elsewhere."
+WHERE_TO_LOOK = (
+    "I have marked the most cellular fields as places to look; disease may lie elsewhere."
+)
 NOT_A_DIAGNOSIS = "These are measurements, not a diagnosis."
 IN_REGION = "In the marked region alone:"
 NOT_HE = (

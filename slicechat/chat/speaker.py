@@ -46,7 +46,9 @@ class Speaker:
                 while contexts and self._cached_tokens() + len(tokens) > CACHED_TOKENS:
                     contexts.popitem(last=False)
                 progress = announce_prefill(model.decoder, len(tokens), progress)
-                contexts[key] = SlideContext(model, torch.tensor(tokens), torch.tensor(grid), progress)
+                contexts[key] = SlideContext(
+                    model, torch.tensor(tokens), torch.tensor(grid), progress
+                )
             self._contexts.move_to_end(key)
             return self._contexts[key]
 

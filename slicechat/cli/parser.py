@@ -34,6 +34,8 @@ def _slide_commands(commands: Any) -> None:
     serve.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="slides or folders")
     serve.add_argument("--port", type=int, default=0, help="default: any free port")
     serve.add_argument("--no-browser", action="store_true", help="only print the address")
+    serve.add_argument("--desktop", action="store_true", help="open a window of its own")
+    serve.add_argument("--host", default="127.0.0.1", help="the address to serve on")
 
     analyze = _analysing(commands, "analyze", "slides:analyze", "measure and prune slides")
     analyze.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help=slides)
@@ -72,6 +74,7 @@ def _model_commands(commands: Any) -> None:
     pull.add_argument("name", help="slicechat-7b, slicechat-7b-wsibench, conch or lite")
     pull.add_argument("-y", "--yes", action="store_true", help="do not ask before downloading")
 
+    pull.add_argument("--no-conch", action="store_true", help="open feature files only")
     convert = _command(commands, "import", "models:import_run", "convert a SLICEChat checkpoint")
     convert.add_argument("run_folder", type=Path, metavar="RUN_DIR", help="holds args.yaml")
     convert.add_argument("--name", required=True)

@@ -68,6 +68,7 @@ def report(args: Namespace) -> None:
     pack, slides = find_pack(args.model), _listed(args.slides)
     analyzer, speaker = Analyzer(pack, args.device), Speaker(pack, args.device)
     chats = [Chat(_analyse(analyzer, slide, args), speaker) for slide in slides]
+    analyzer.leave_gpu()
     with ProgressBars() as progress:
         labelled = list(zip(_distinct(slides, lambda path: path.name), chats, strict=True))
         draft = write_draft(labelled, Case(organ=args.organ or ""), progress)
@@ -80,7 +81,9 @@ def report(args: Namespace) -> None:
 def embed(args: Namespace) -> int:
     pack, slides = find_pack(args.model), _listed(args.slides)
     if args.encoder:
-        pack = replace(pack, tile_encoder=tile_encoder_named(args.encoder, args.patch_size, args.mag))
+        pack = replace(
+            pack, tile_encoder=tile_encoder_named(args.encoder, args.patch_size, args.mag)
+        )
     analyzer, part = Analyzer(pack, args.device), pack.tile_encoder
     analyzer.tile_encoder()  # a wrong name fails once, not for every slide
     stems = dict(zip(slides, _distinct(slides, lambda path: path.stem), strict=True))
@@ -171,7 +174,9 @@ def _distinct(slides: list[ListedSlide], name_of: Callable[[Path], str]) -> list
     names = [name_of(slide.path) for slide in slides]
     for prefix_of in (lambda i: slides[i].path.absolute().parent.name, lambda i: str(i + 1)):
         counts = Counter(name.casefold() for name in names)
-        names = [f"{prefix_of(i)}_{n}" if counts[n.casefold()] > 1 else n for i, n in enumerate(names)]
+        names = [
+            f"{prefix_of(i)}_{n}" if counts[n.casefold()] > 1 else n for i, n in enumerate(names)
+        ]
     return names
 
 

@@ -52,7 +52,7 @@ def hub_file(
     except (OSError, ValueError) as error:
         raise NotDownloadedError(
             f"Could not download {name} of {repository} ({type(error).__name__}). "
-            "Check the name and the network connection."
+            "Check the name and the network connection; a gated model needs `hf auth login`."
         ) from error
 
 

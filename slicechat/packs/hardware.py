@@ -1,7 +1,9 @@
 """What this machine can hold, and how long it will take."""
 
+import shutil
 import time
 from functools import cache
+from pathlib import Path
 
 import psutil
 import torch
@@ -64,9 +66,19 @@ def needed_bytes(part: LanguageModelPart, device: torch.device, tokens: int) -> 
 
 
 def free_bytes(device: torch.device) -> int:
+    """After handing back what PyTorch holds and does not use."""
     if device.type == "cuda":
+        torch.cuda.empty_cache()
         return int(torch.cuda.mem_get_info(device)[0])
     return int(psutil.virtual_memory().available)
+
+
+def check_disk(folder: Path, needed: float) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise SlicechatError(
+            f"This needs {needed / 1e9:.1f} GB of disk in {folder}, where {free / 1e9:.1f} GB is "
+            "free. Free some space, or set SLICECHAT_HOME to a folder on a larger disk."
+        )
 
 
 def device_that_fits(name: str, part: LanguageModelPart, wanted: str | None) -> torch.device:

@@ -56,34 +56,38 @@ class Pack:
     slide_encoder: SlideEncoderPart
     language_model: LanguageModelPart | None
 
-    def save(self) -> None:
+    def manifest(self) -> dict[str, Any]:
         fields = asdict(self)
         del fields["folder"]
         parts = {kind: fields.pop(kind) for kind in _PARTS}
         listed = [{"type": kind, **part} for kind, part in parts.items() if part]
-        manifest = {"format": FORMAT, **fields, "parts": listed}
-        write_text(
-            self.folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
-        )
+        return {"format": FORMAT, **fields, "parts": listed}
+
+    def save(self) -> None:
+        text = json.dumps(self.manifest(), indent=2, ensure_ascii=False)
+        write_text(self.folder / MANIFEST, text + "\n")
 
 
 def read_pack(folder: Path) -> Pack:
     try:
-        fields = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if (version := fields.pop("format")) > FORMAT:
-            raise SlicechatError(
-                f"The pack in {folder} has format {version}; this slicechat reads up to "
-                f"{FORMAT}. Update slicechat."
-            )
-        parts: dict[str, Any] = {"language_model": None}
-        for part in fields.pop("parts"):
-            kind = part.pop("type")
-            parts[kind] = _PARTS[kind](part)
-        return Pack(folder, **fields, **parts)
-    except (ValueError, KeyError, TypeError) as error:
+        return parse_pack(folder, json.loads((folder / MANIFEST).read_bytes()))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SlicechatError(
             f"{folder / MANIFEST} is damaged ({error!r}). Remove the pack and install it again."
         ) from error
+
+
+def parse_pack(folder: Path, fields: dict[str, Any]) -> Pack:
+    if (version := fields.pop("format")) > FORMAT:
+        raise SlicechatError(
+            f"The pack in {folder} has format {version}; this slicechat reads up to {FORMAT}. "
+            "Update slicechat."
+        )
+    parts: dict[str, Any] = {"language_model": None}
+    for part in fields.pop("parts"):
+        kind = part.pop("type")
+        parts[kind] = _PARTS[kind](part)
+    return Pack(folder, **fields, **parts)
 
 
 def _tile_encoder(fields: dict[str, Any]) -> TileEncoderPart:

@@ -3,23 +3,32 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from slicechat.errors import SlicechatError
-from slicechat.packs.manifest import MANIFEST, Pack, read_pack
+from slicechat.packs.manifest import MANIFEST, Pack, TileEncoderPart, read_pack
+from slicechat.slides.tiles import Tiling
 from slicechat.storage import WEIGHTS, home_folder
 
 BUNDLED = "lite"
 # The released packs, in order of preference, and their runs in the authors' repository.
 RELEASED_RUNS = {"slicechat-7b": "slideinstruct_ckpt", "slicechat-7b-wsibench": "wsibench_ckpt"}
+CONCH = TileEncoderPart("conch_v15", "conch-v1.5", 768, Tiling(512, 0.5, "trident"))
 
 
 def installed_names() -> list[str]:
     folders = (manifest.parent for manifest in home_folder("packs").glob(f"[!.]*/{MANIFEST}"))
     return [BUNDLED, *sorted(folder.name for folder in folders)]
+
+
+def installed_packs() -> Iterator[Pack]:
+    """Those that can be read."""
+    for name in installed_names():
+        with suppress(SlicechatError):
+            yield find_pack(name)
 
 
 def default_name() -> str:
@@ -39,6 +48,13 @@ def find_pack(name: str | None = None) -> Pack:
     if name in RELEASED_RUNS:
         raise SlicechatError(f"{name} is not installed. Get it with: slicechat models pull {name}")
     raise SlicechatError(f"There is no pack {name!r}. Installed: {', '.join(installed_names())}.")
+
+
+def tile_encoder_named(name: str, pixels: int, magnification: int) -> TileEncoderPart:
+    if name == CONCH.name:
+        return CONCH
+    tiling = Tiling(pixels, 10 / magnification, "trident")
+    return TileEncoderPart(name, "hub", 0, tiling)  # its width shows once it has run
 
 
 def shared_tile_encoder(name: str) -> Path:

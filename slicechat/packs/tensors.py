@@ -1,5 +1,6 @@
 """Reading and writing a pack's tensor files."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def write_tensors(
     }
     with writing(path) as scratch:
         save_file(stored, scratch)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def shapes_of(module: nn.Module, prefix: str = "") -> dict[str, tuple[int, ...]]:

@@ -44,7 +44,8 @@ def load_tile_encoder(part: TileEncoderPart, folder: Path, device: torch.device)
 
         network = load_hub_encoder(part.name)
         flops = 400 * sum(parameter.numel() for parameter in network.parameters())
-        return TileEncoder(network.to(device), device, fast_precision(device), 16, flops)
+        precision = torch.float16 if device.type == "cuda" else torch.float32
+        return TileEncoder(network.to(device), device, precision, 16, flops)
     path = shared_tile_encoder(part.name)
     if not path.exists():
         raise NotDownloadedError(

@@ -61,6 +61,8 @@ def find_slides(folder: Path, also: frozenset[str] = frozenset()) -> list[Path]:
     """Slides under a folder, one path each; `also` lists more suffixes to take."""
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     slides = [e for e in entries if e.is_file() and e.suffix.lower() in SLIDE_SUFFIXES | also]
+    if folder.name == "coords":  # the authors' tensor folders: each file's twin is in features/
+        slides = [s for s in slides if not (folder.parent / "features" / s.name).exists()]
     if dicom := [slide for slide in slides if slide.suffix.lower() == ".dcm"]:
         from slicechat.slides.readers.dicom import series_of
 

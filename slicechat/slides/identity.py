@@ -47,8 +47,11 @@ def remember_mpp(digest: str, mpp: float) -> None:
     write_text(home_folder("scales") / f"{digest}.json", json.dumps({"format": 1, "mpp": mpp}))
 
 
-def forget_mpp(digest: str) -> None:
+def forget_slide(digest: str) -> None:
     (home_folder("scales") / f"{digest}.json").unlink(missing_ok=True)
+    for note in home_folder("hashes").glob("[!.]*"):
+        if note.read_text() == digest:
+            note.unlink(missing_ok=True)
 
 
 def remembered_mpp(digest: str) -> float | None:

@@ -32,7 +32,7 @@ def make_outline(rings: Any) -> Outline:
 
 
 def fill_outline(outline: Outline, shape: tuple[int, ...], downsample: int) -> Mask:
-    """The mask pixels whose centres lie inside. OpenCV's own fill would add half a pixel all round."""
+    """The mask pixels whose centres lie inside; OpenCV's fill would add half a pixel."""
     rows, columns = shape
     crossings = np.zeros((rows, columns + 1), np.uint8)
     for ring in outline:

@@ -41,6 +41,13 @@ class Slide:
     def set_mpp(self, mpp: float) -> None:
         self.scale = read_scale(self.reader.metadata, mpp)
 
+    def label(self) -> Image.Image:
+        """The photograph of the paper label, which may name the patient."""
+        label: Image.Image | None = getattr(self.reader, "label", lambda: None)()
+        if label is None:
+            raise SlicechatError("This file holds no label image.")
+        return label.convert("RGB")
+
     def check_present(self) -> None:
         if not self.path.exists():
             raise SlicechatError(

@@ -1,6 +1,5 @@
 """The paper's three stages, at the size of the `lite` pack."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -23,7 +22,7 @@ from slicechat.packs.base_model import TOKENIZER, decoder_config, hub_file
 from slicechat.packs.hardware import has_fast_bfloat16, pick_device
 from slicechat.packs.loading import load_decoder
 from slicechat.packs.manifest import LanguageModelPart, Pack, SlideEncoderPart, TileEncoderPart
-from slicechat.packs.tensors import write_tensors
+from slicechat.packs.tensors import sha256_of, write_tensors
 from slicechat.progress import Progress, silent
 from slicechat.slides.scale import Scale
 from slicechat.storage import write_text
@@ -81,7 +80,7 @@ def train_pack(
         },
         competence="measurements",
         tile_encoder=TileEncoderPart(
-            f"resnet18-trunk-{_sha256(folder / 'tile_encoder.safetensors')[:12]}",
+            f"resnet18-trunk-{sha256_of(folder / 'tile_encoder.safetensors')[:12]}",
             "resnet18-trunk",
             ENCODER.width,
             TILING,
@@ -89,7 +88,7 @@ def train_pack(
         ),
         slide_encoder=SlideEncoderPart(
             "slide_encoder.safetensors",
-            _sha256(folder / "slide_encoder.safetensors"),
+            sha256_of(folder / "slide_encoder.safetensors"),
             ENCODER,
             "tiles",
         ),
@@ -181,7 +180,3 @@ def _train_language_model(
     write_tensors(pack.folder / str(part.adapter), adapter, torch.float16)
     write_tensors(pack.folder / part.projector, projector.state_dict(), torch.float16)
     return part
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

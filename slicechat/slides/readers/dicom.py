@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
+from PIL import Image
 from pydicom.errors import InvalidDicomError
 from wsidicom import WsiDicom
 from wsidicom.errors import WsiDicomError
@@ -52,6 +53,9 @@ class DicomReader:
                 raise UnreadableRegionError(f"{self.path.name}: {error}") from error
             region[:height, :width] = to_rgb(np.atleast_3d(inside))
         return region
+
+    def label(self) -> Image.Image | None:
+        return self.slide.read_label() if self.slide.labels else None
 
     def files(self) -> list[Path]:
         return self.paths

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import openslide
-from PIL import ImageColor
+from PIL import Image, ImageColor
 
 from slicechat.errors import UnreadableRegionError
 from slicechat.slides.geometry import Pixels, Size
@@ -49,6 +49,10 @@ class VendorReader:
                 with suppress(openslide.OpenSlideError):  # the file may be gone
                     self.handle = openslide.OpenSlide(self.path)
         raise UnreadableRegionError(f"{self.path.name}: {cause}")
+
+    def label(self) -> Image.Image | None:
+        images = self.handle.associated_images  # some scanners show the label only in the macro
+        return images.get("label") or images.get("macro")
 
     def files(self) -> list[Path]:
         if self.vendor == "mirax":

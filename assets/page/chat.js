@@ -1,0 +1,70 @@
+// The conversation about the open slide.
+import { button, chooseFile, copy, fill, fillOptions, make, parts, toast } from './dom.js';
+import { act, here, open, set, state, watch } from './store.js';
+import { addRegion, thumbnail } from './tools.js';
+
+const SUGGESTED = 4;
+
+/** Resolves to what should stay in the question box: nothing, unless it was refused. */
+export async function submit(question, scope = state.scope) {
+  if (!state.slide) toast('Open a slide first.');
+  else if ((await act('POST', here('/answer'), { question, scope })) !== undefined) return '';
+  return question;
+}
+
+export function mount(root) {
+  const ui = parts(root);
+  ui.stop.onclick = () => act('DELETE', here('/answer'));
+  ui.scope.onchange = () => set({ scope: ui.scope.value });
+  ui.remove.onclick = () => act('DELETE', here(`/regions/${state.scope}`));
+  ui.view.onclick = () => state.viewer.isOpen() && addRegion('/regions', { rings: [state.viewer.viewRing()] });
+  ui.geojson.onclick = async () => addRegion('/geojson', await chooseFile('.geojson,.json'));
+
+  watch(() => {
+    const { analysis, answering, messages = [], regions = [], case: stated } = state.slide ?? {};
+    const busy = Boolean(answering?.running);
+    ui.model.textContent = whoAnswers(analysis);
+    const warnings = [...(analysis?.warnings ?? []), answering?.error].filter(Boolean);
+    fill(ui.warnings, warnings, () => warnings.map((text) => make('p', {}, text)));
+    if (fill(ui.log, [state.id, messages, regions, busy], () => messages.flatMap((m, i) => exchange(m, messages[i - 1], regions, busy)))) {
+      ui.log.scrollTop = ui.log.scrollHeight;
+    }
+    ui.busy.hidden = !busy;
+    if (busy) ui.step.textContent = `${answering.progress[0]}…`;
+    const asked = messages.filter((m) => m.scope === state.scope).map((m) => m.question);
+    const offered = (analysis?.suggestions ?? []).filter((text) => !busy && !asked.includes(text)).slice(0, SUGGESTED);
+    fill(ui.suggestions, offered, () => offered.map((text) => button(text, () => submit(text))));
+    const wholeCase = stated?.slides > 1 ? [['case', `All ${stated.slides} slides of the case`]] : [];
+    fillOptions(ui.scope, [['slide', 'Whole slide'], ...wholeCase, ...regions.map((r) => [r.id, r.name])], state.scope);
+    ui.remove.hidden = ['slide', 'case'].includes(state.scope);
+    ui.view.disabled = ui.geojson.disabled = !stated;
+  });
+}
+
+function whoAnswers(analysis) {
+  if (!analysis) return '';
+  if (analysis.recorded) return `Recorded with ${analysis.pack}, from a demo bundle.`;
+  const can = analysis.competence === 'diagnosis' ? 'its diagnoses are suggestions' : 'it measures, and does not diagnose';
+  return `Model: ${analysis.pack}${analysis.stands_in ? `, until ${state.pack} has read the slide` : ''}; ${can}.`;
+}
+
+function exchange(message, before, regions, busy) {
+  const { question, scope, status } = message;
+  const region = Number(scope) ? (regions.find((r) => String(r.id) === scope)?.name ?? 'A removed region') : '';
+  const continues = scope === 'case' && before?.scope === 'case' && before.question === question && before.about !== message.about;
+  const unfinished = status === 'unfinished';
+  const text = message.answer || (busy ? '…' : '');
+  const mark = { recorded: 'Recorded answer', unfinished: busy ? '' : 'Stopped before the end' }[status];
+  const places = message.slide === '' ? [] : message.evidence.map((box) => thumbnail(message.slide ?? state.id, box, () => show(message.slide, box)));
+  const footer = make('div', { className: 'row note' }, make('span', { className: 'grow' }, message.source),
+    button('Copy', () => copy(message.answer), 'link'), !busy && button('Retry', () => submit(question, scope), 'link'));
+  const answer = make('div', { className: `answer ${status}` },
+    scope === 'case' && make('b', {}, message.about), mark && make('em', {}, mark),
+    make('p', {}, text), make('div', { className: 'thumbnails' }, ...places), !(unfinished && busy) && footer);
+  return continues ? [answer] : [make('div', { className: 'question' }, region && make('b', {}, region), question), answer];
+}
+
+async function show(otherSlide, box) {
+  if (otherSlide) await open(otherSlide);
+  state.viewer.flyTo(box);
+}

@@ -1,0 +1,168 @@
+// All that this browser has chosen and been told. Panels watch it and redraw themselves.
+import { make, toast } from './dom.js';
+
+const BUSY_MS = 150;
+const LIST_MS = 1000;
+const freshSlide = () => ({
+  slide: null, // the server's account of the open slide
+  failure: '',
+  map: null,
+  settings: {}, // keep, sensitivity, marks, recorded
+  stage: null, // null is the last
+  scope: 'slide',
+  outlines: {},
+  marked: [], // boxes drawn over the slide
+  picked: null, // a tile's row, or -1 for a place without one
+  similar: [],
+});
+
+export const state = {
+  library: null,
+  id: null,
+  pack: '',
+  present: sessionStorage.getItem('present') === 'true',
+  layer: 'pruning',
+  opacity: 0.55,
+  overlay: true,
+  curve: false,
+  viewer: null, // flyTo() and viewRing(), once it is mounted
+  ...freshSlide(),
+};
+
+const watchers = [];
+let asked = 0; // a reply counts only if no later question has been put
+let timer, listTimer, leaving = async () => {};
+
+export function watch(watcher) {
+  watchers.push(watcher);
+  watcher();
+}
+
+export function set(changes) {
+  Object.assign(state, changes);
+  watchers.forEach((watcher) => watcher());
+}
+
+export function beforeLeaving(save) {
+  leaving = save;
+}
+
+export function url(path, extra = {}) {
+  const query = { pack: state.pack, present: state.present, ...state.settings, ...extra };
+  return `/api${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))}`;
+}
+
+export const here = (path = '') => `/slides/${state.id}${path}`;
+export const cropUrl = (id, box, side = 160) => `/api/slides/${id}/crop?${new URLSearchParams({ ...box, side })}`;
+
+export async function request(method, address, body) {
+  const isJson = body !== undefined && !(body instanceof Blob);
+  const options = isJson ? { headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) } : { body };
+  const response = await fetch(address, { method, ...options }).catch(() => {
+    throw new Error('slicechat is not answering. Is it still running?');
+  });
+  if (response.ok) return response;
+  const text = await response.text();
+  throw new Error(text.startsWith('{') ? (JSON.parse(text).error ?? 'That value is not valid.') : text);
+}
+
+export const get = async (path, extra) => (await request('GET', url(path, extra))).json();
+
+/** Change something, then show the result. Resolves to undefined if it was refused. */
+export async function act(method, path, body, extra) {
+  try {
+    const result = await (await request(method, url(path, extra), body)).json();
+    await Promise.all([refresh(), refreshList()]);
+    return result;
+  } catch (error) {
+    toast(error.message);
+  }
+}
+
+export async function refresh() {
+  clearTimeout(timer);
+  if (!state.id) return;
+  const mine = ++asked;
+  try {
+    const slide = await get(here());
+    if (mine !== asked) return;
+    const changes = { slide, failure: '' };
+    if (slide.analysis?.key !== state.map?.key && (slide.analysis || !slide.status.running)) {
+      Object.assign(changes, { map: slide.analysis ? await get(here('/map')) : null, picked: null, similar: [] });
+    }
+    const regions = (slide.regions ?? []).map((region) => String(region.id));
+    if (regions.join() !== Object.keys(state.outlines).join()) changes.outlines = await get(here('/regions'));
+    if (mine !== asked) return;
+    if (!['slide', 'case', ...regions].includes(state.scope)) changes.scope = 'slide';
+    const finished = state.slide?.status.running !== slide.status.running;
+    set(changes);
+    if (finished) refreshList();
+    if (slide.overview || [slide.status, slide.answering, slide.drafting].some((task) => task?.running)) {
+      timer = setTimeout(refresh, BUSY_MS);
+    }
+  } catch (error) {
+    if (mine === asked) set({ failure: error.message });
+  }
+}
+
+export async function refreshList() {
+  const present = state.present;
+  const library = await get('/library').catch((error) => toast(error.message));
+  if (!library || present !== state.present) return;
+  set({ library });
+  clearTimeout(listTimer);
+  const working = library.slides.some((slide) => ['Running', 'Waiting'].includes(slide.status));
+  if (working || library.preparing.running || library.fetching.running) listTimer = setTimeout(refreshList, LIST_MS);
+}
+
+export async function open(id) {
+  await leaving();
+  asked++;
+  set({ id, ...freshSlide() });
+  sessionStorage.setItem('slide', id ?? '');
+  await refresh();
+  // Puts it first in the queue, and takes up what was cancelled.
+  if (id && id === state.id && (state.slide?.status.running || state.slide?.status.cancelled)) {
+    await act('POST', here('/analysis'));
+  }
+}
+
+export function changeSettings(changes) {
+  set({ settings: { ...state.settings, ...changes } });
+  return refresh();
+}
+
+export function choosePack(name) {
+  if (!name || name === state.pack) return;
+  set({ pack: name });
+  refresh();
+  refreshList();
+}
+
+export async function present(on) {
+  const id = state.id;
+  await open(null);
+  sessionStorage.setItem('present', on);
+  set({ present: on, library: null });
+  await openOrFirst(id);
+}
+
+export async function save(name, blob) {
+  if (state.library.desktop) return act('POST', '/desktop/save', blob, { name });
+  const link = make('a', { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+async function openOrFirst(id) {
+  await refreshList();
+  const slides = state.library?.slides ?? [];
+  await open((slides.find((slide) => slide.id === id) ?? slides[0])?.id ?? null);
+}
+
+const address = new URL(location);
+address.searchParams.delete('token'); // the cookie carries it now; keep it off the projector
+history.replaceState(null, '', address);
+window.addEventListener('focus', () => state.slide && refresh());
+watch(() => document.body.classList.toggle('presenting', state.present));
+openOrFirst(sessionStorage.getItem('slide'));

@@ -1,0 +1,1 @@
+"""Scoring a pack on published benchmarks. Never imported while chatting."""

@@ -1,0 +1,1 @@
+"""Findings in, report drafts out."""

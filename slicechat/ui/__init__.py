@@ -1,0 +1,1 @@
+"""The page and its server: thin layers over analysis, chat, reports and the workspace."""

@@ -1,0 +1,84 @@
+"""Routes that change the workspace: questions, regions, drafts and cases."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Request
+from starlette.concurrency import run_in_threadpool
+
+from slicechat.errors import SlicechatError
+from slicechat.slides.outlines import make_outline, read_geojson
+from slicechat.ui.slide_routes import Chosen
+from slicechat.ui.state import Json
+from slicechat.ui.station import Station
+from slicechat.workspace import cases, conversations, drafts
+
+Text = Annotated[str, Body(embed=True)]
+MAX_GEOJSON_BYTES, MAX_FIELD_CHARACTERS = 50_000_000, 10_000
+
+
+def case_routes(station: Station) -> APIRouter:
+    routes, digest_of = APIRouter(prefix="/api"), station.library.digest
+
+    @routes.post("/slides/{slide}/answer")
+    def ask(view: Chosen, question: Text, scope: Text = "slide") -> None:
+        station.ask(view, question, scope)
+
+    @routes.delete("/slides/{slide}/answer")
+    def stop_answer(slide: str) -> None:
+        station.tasks.stop(f"answer {digest_of(slide)}")
+
+    @routes.get("/slides/{slide}/regions")
+    def outlines(slide: str) -> dict[int, Any]:
+        return {region.id: region.outline for region in conversations.regions_of(digest_of(slide))}
+
+    @routes.post("/slides/{slide}/regions")
+    def add_region(slide: str, rings: Annotated[Any, Body(embed=True)]) -> list[int]:
+        return conversations.add_regions(digest_of(slide), [("", make_outline(rings))])
+
+    @routes.post("/slides/{slide}/geojson")
+    async def import_regions(slide: str, request: Request) -> list[int]:
+        if not 0 < int(request.headers.get("content-length", 0)) <= MAX_GEOJSON_BYTES:
+            raise SlicechatError("The file is empty or over 50 MB. Export the annotations only.")
+        content = await request.body()
+        return await run_in_threadpool(
+            lambda: conversations.add_regions(digest_of(slide), read_geojson(content))
+        )
+
+    @routes.delete("/slides/{slide}/regions/{region}")
+    def remove_region(slide: str, region: int) -> None:
+        conversations.remove_region(digest_of(slide), region)
+
+    @routes.post("/slides/{slide}/draft")
+    def draft(view: Chosen) -> None:
+        station.draft(view)
+
+    @routes.delete("/slides/{slide}/draft")
+    def stop_draft(slide: str) -> None:
+        station.tasks.stop(f"draft {cases.case_of(digest_of(slide))[0].case_id}")
+
+    @routes.put("/drafts/{draft}")
+    def edit_draft(
+        draft: int, text: Text, revision: Annotated[int, Body()], present: bool = False
+    ) -> Json:
+        return asdict(drafts.save_edit(draft, revision, text, present)) | {"basis": None}
+
+    @routes.put("/slides/{slide}/case/{field}")
+    def set_field(slide: str, field: str, value: Text) -> None:
+        if len(value) > MAX_FIELD_CHARACTERS:
+            raise SlicechatError(f"A field holds up to {MAX_FIELD_CHARACTERS:,} characters.")
+        cases.set_field(digest_of(slide), field, value)
+
+    @routes.put("/slides/{slide}/case")
+    def move(slide: str, case: Annotated[int | None, Body(embed=True)] = None) -> None:
+        cases.move(digest_of(slide), case)
+
+    @routes.delete("/slides/{slide}/case")
+    def delete_case(slide: str) -> None:
+        station.delete_case(digest_of(slide))
+
+    @routes.put("/presented")
+    def choose_presented(chosen: Annotated[list[int], Body(embed=True)]) -> None:
+        cases.choose_presented(chosen)
+
+    return routes

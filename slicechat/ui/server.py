@@ -1,0 +1,91 @@
+"""Put the routes and the page behind the gate, and run them."""
+
+import mimetypes
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from slicechat.errors import SlicechatError, describe
+from slicechat.storage import ASSETS, home_folder
+from slicechat.ui.case_routes import case_routes
+from slicechat.ui.gate import Gate
+from slicechat.ui.library import printable
+from slicechat.ui.library_routes import library_routes
+from slicechat.ui.slide_routes import slide_routes
+from slicechat.ui.station import Station
+from slicechat.ui.uploads import clean_uploads
+from slicechat.workspace import cases
+
+
+def make_app(station: Station) -> FastAPI:
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    os.environ["GRADIO_TEMP_DIR"] = str(home_folder("gradio"))
+    import gradio as gr
+
+    from slicechat.ui.page import make_page, page_options
+
+    def explain(request: Request, error: Exception) -> JSONResponse:
+        text = describe(error)
+        if request.query_params.get("present") == "true":
+            text = station.library.redact(text)
+        return JSONResponse({"error": printable(text)}, 400)
+
+    app = FastAPI(openapi_url=None)
+    for kind in (SlicechatError, OSError, MemoryError):
+        app.add_exception_handler(kind, explain)
+    for routes in (library_routes, slide_routes, case_routes):
+        app.include_router(routes(station))
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text
+    for folder in ("page", "vendor"):
+        app.mount(f"/{folder}", StaticFiles(directory=ASSETS / folder))
+    mounted: FastAPI = gr.mount_gradio_app(app, make_page(station), "/", **page_options())
+    return mounted
+
+
+@contextmanager
+def serving(station: Station, host: str, port: int) -> Iterator[str]:
+    """Yields the page's address, token included, once it answers."""
+    try:
+        cases.known_files()  # a workspace that cannot be used is refused before the page opens
+        clean_uploads()
+        listener, token = _listen(host, port), secrets.token_urlsafe(24)
+        port = listener.getsockname()[1]
+        gate = Gate(make_app(station), token, host, port)
+        config = uvicorn.Config(gate, log_level="error", timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        while not server.started:
+            if not thread.is_alive():
+                raise SlicechatError("The server did not start. Try: slicechat doctor")
+            time.sleep(0.02)
+        threading.Thread(target=station.warm_up, daemon=True).start()
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        try:
+            yield f"http://{f'[{name}]' if ':' in name else name}:{port}/?token={token}"
+        finally:
+            server.should_exit = True
+            thread.join(5)
+    finally:
+        station.close()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise SlicechatError(
+            f"Cannot serve on {host}:{port} ({error}). Try another --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each tile waits 40 ms
+    return listener

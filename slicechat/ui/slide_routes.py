@@ -1,0 +1,139 @@
+"""Routes that show one slide: its pixels, its analysis and its exports."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Body, Depends, Query, Response
+from fastapi.responses import JSONResponse
+from PIL import Image
+
+from slicechat.analysis.inspection import similar_tiles
+from slicechat.analysis.maps import MAP_SUFFIXES, save_map
+from slicechat.analysis.recordings import SUFFIX, Recording, save_recording
+from slicechat.analysis.result import Analysis
+from slicechat.errors import SlicechatError
+from slicechat.slides.display import Display
+from slicechat.slides.geometry import Box
+from slicechat.slides.slide import Slide
+from slicechat.storage import home_folder
+from slicechat.ui.analyses import View
+from slicechat.ui.state import Json, map_state, slide_state
+from slicechat.ui.station import Station, source_of
+from slicechat.workspace.conversations import messages_of
+
+Chosen = Annotated[View, Depends()]
+Side = Annotated[int, Query(ge=16, le=1024)]
+MASK_COLOURS = (*(0, 0, 0, 0), *(0, 158, 115, 255), *(204, 0, 170, 255))  # glass, tissue, left out
+
+
+def slide_routes(station: Station) -> APIRouter:
+    routes, library, analyses = (
+        APIRouter(prefix="/api/slides/{slide}"),
+        station.library,
+        station.analyses,
+    )
+
+    def display_of(slide: str) -> Display:
+        if (display := library.display(library.entry(slide))) is None:
+            raise SlicechatError("A feature file has no pixels.")
+        return display
+
+    def analysis_of(view: View) -> Analysis:
+        if (analysis := analyses.standing(view).analysis) is None:
+            raise SlicechatError("The slide has not been analysed yet.")
+        return analysis
+
+    @routes.get("")
+    def state(view: Chosen) -> Response:
+        return JSONResponse(slide_state(station, view))
+
+    @routes.get("/tiles/{level}/{column}/{row}")
+    def tile(slide: str, level: int, column: int, row: int) -> Response:
+        return _jpeg(display_of(slide).tile(level, column, row))
+
+    @routes.get("/crop")
+    def crop(slide: str, x: int, y: int, width: int, height: int, side: Side = 160) -> Response:
+        return _jpeg(display_of(slide).crop(Box(x, y, width, height), side))
+
+    @routes.get("/thumbnail")
+    def thumbnail(slide: str) -> Response:
+        display = Display(Slide(library.entry(slide).path))  # displaces no slide that is in view
+        if display.overview_downsample:
+            return Response(status_code=204)  # it would mean reading the whole file
+        return _jpeg(display.crop(Box(0, 0, *display.slide.size), 96))
+
+    @routes.get("/label")
+    def label(view: Chosen) -> Response:
+        if view.present:
+            raise SlicechatError("Labels are hidden during a presentation.")
+        return _jpeg(display_of(view.slide).slide.label())
+
+    @routes.post("/analysis")
+    def analyse(view: Chosen) -> None:
+        analyses.restart(view)
+
+    @routes.delete("/analysis")
+    def cancel(slide: str) -> None:
+        analyses.cancel({library.digest(slide)})
+
+    @routes.put("/scale")
+    def set_scale(slide: str, mpp: Annotated[float, Body(embed=True)]) -> None:
+        analyses.set_mpp(library.digest(slide), mpp)
+
+    @routes.get("/map")
+    def pruning_map(view: Chosen) -> Response:
+        return JSONResponse(map_state(analysis_of(view)))
+
+    @routes.get("/mask")
+    def mask(view: Chosen) -> Response:
+        if (survey := analysis_of(view).survey) is None:
+            raise SlicechatError("A feature file has no tissue mask.")
+        tissue, file = survey.tissue, io.BytesIO()
+        picture = Image.fromarray(
+            (tissue.mask + 2 * tissue.left_out.view(np.uint8)).astype(np.uint8)
+        )
+        picture.putpalette(MASK_COLOURS, "RGBA")
+        picture.save(file, "PNG", compress_level=1)
+        return Response(file.getvalue(), media_type="image/png")
+
+    @routes.get("/similar/{row}")
+    def similar(view: Chosen, row: int) -> Json:
+        return {"rows": similar_tiles(analysis_of(view), row).tolist()}
+
+    @routes.get("/export/{kind}")
+    def export(view: Chosen, kind: str) -> Response:
+        if f".{kind}" not in (*MAP_SUFFIXES, SUFFIX):
+            raise SlicechatError(f"There is no export {kind!r}.")
+        analysis = analysis_of(view)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=home_folder("exports")) as folder:
+            path = Path(folder) / f"export.{kind}"
+            if path.suffix == SUFFIX:
+                save_recording(Recording(analysis, _saved_answers(station, analysis)), path)
+            else:
+                save_map(analysis, path)
+            return Response(path.read_bytes(), media_type="application/octet-stream")
+
+    return routes
+
+
+def _saved_answers(station: Station, analysis: Analysis) -> dict[str, Json]:
+    """Whole-slide answers that came from this very analysis."""
+    return {
+        station.library.redact(m.question): {
+            "answer": m.answer,
+            "evidence": m.evidence,
+            "source": m.source,
+        }
+        for m in messages_of(analysis.content_hash)
+        if m.scope == "slide" and m.status != "unfinished" and m.status != "failed"
+        if m.source == source_of(analysis)
+    }
+
+
+def _jpeg(picture: Image.Image) -> Response:
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=90, subsampling=0)
+    return Response(file.getvalue(), media_type="image/jpeg")

@@ -1,0 +1,188 @@
+"""What the page shows, as JSON. In a presentation, identifiers never leave the server."""
+
+from concurrent.futures import wait
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from slicechat.analysis.cache import cache_folder
+from slicechat.analysis.inspection import compactness, pruned_regions, stage_areas_mm2
+from slicechat.analysis.recordings import recording_path
+from slicechat.analysis.result import Analysis
+from slicechat.errors import NoScaleError
+from slicechat.slides.practice import is_practice_slide
+from slicechat.slides.scale import read_scale
+from slicechat.ui.analyses import Standing, View
+from slicechat.ui.station import Station
+from slicechat.ui.tasks import Task
+from slicechat.workspace import cases, conversations, drafts
+
+Json = dict[str, Any]
+MEASURING = [
+    "How much tissue is there?",
+    "Where is the tissue most cellular?",
+    "How big are the fragments?",
+    "What was pruned?",
+]
+DIAGNOSTIC = ["Describe this slide.", "What is the most likely diagnosis?"]
+
+
+def library_state(station: Station, view: View) -> Json:
+    known, members, jobs = cases.known_files(), cases.members(), station.analyses.latest_jobs()
+    pack, slides = station.analyses.pack_of(view), []
+    shown = list(dict.fromkeys(m.case_id for m in members.values() if m.presented))
+    for entry in station.library.entries.values():
+        digest, ready_for = known.get(entry.id, ("", ""))
+        member, job = members.get(digest), jobs.get(digest)
+        status = "Ready" if ready_for == pack and cache_folder(digest).exists() else ""
+        if job and job.state != "done":
+            status = "Needs a scale" if isinstance(job.error, NoScaleError) else job.state.title()
+        elif not status and entry.id in station.failures:
+            status = "Failed"
+        row = {"id": entry.id, "status": status, "case": member and member.case_id}
+        if not view.present:
+            place = " ".join(filter(None, (member.specimen, member.block))) if member else ""
+            row |= {"name": entry.name, "place": place, "presented": member and member.presented}
+            slides.append(row | {"accession": member.case.accession if member else ""})
+        elif member and member.presented:
+            fellows = [m.hash for m in members.values() if m.case_id == member.case_id]
+            number, case = fellows.index(digest) + 1, shown.index(member.case_id) + 1
+            slides.append(row | {"name": f"Slide {number}", "accession": f"Case {case}"})
+    return {
+        "slides": slides,
+        "preparing": _task(station.tasks.get("prepare")),
+        "fetching": _task(station.tasks.get("public slide")),
+        "offers_public": station.library.is_practice and not view.present,
+        "desktop": station.dialogs is not None,
+    }
+
+
+def slide_state(station: Station, view: View) -> Json:
+    """The picture's size comes at once, and the rest when the file has been identified."""
+    entry = station.library.entry(view.slide)
+    display, identity = station.library.display(entry), station.library.identify(entry)
+    state: Json = {
+        "id": entry.id,
+        "label": "Slide" if view.present else entry.name,
+        "synthetic": is_practice_slide(entry.path),
+        "size": display and display.slide.size,
+        "overview": display and display.progress,
+    }
+    if not wait([identity], timeout=0.15).done:
+        return state | {"status": {"running": True, "progress": ("Identifying the file", 0, 1)}}
+    digest, standing = identity.result(), station.analyses.standing(view)
+    analysis, slides = standing.analysis, station.labels(digest, view.present)
+    label, member, _ = next(slide for slide in slides if slide[1].hash == digest)
+    if display:
+        scale = read_scale(display.slide.reader.metadata, station.analyses.mpp_of(digest))
+        state["scale"] = asdict(analysis.scale if analysis else scale)
+    stated = {"organ": member.case.organ}
+    if not view.present:
+        stated |= asdict(member.case) | {"specimen": member.specimen, "block": member.block}
+    answering = station.tasks.get(f"answer {digest}")  # read first, so no last sentence is missed
+    drafting, basis = station.tasks.get(f"draft {member.case_id}"), station.basis(digest)
+    state |= {
+        "label": label,
+        "status": _status(standing),
+        "answering": _task(answering),
+        "drafting": _task(drafting),
+        "analysis": analysis and _analysis(analysis, standing),
+        "has_recording": recording_path(digest).exists(),
+        "case": {"id": member.case_id, "slides": len(slides), **stated},
+        "messages": _messages(station, digest, view.present),
+        "regions": [
+            {"id": region.id, "name": (not view.present and region.name) or f"Region {region.id}"}
+            for region in conversations.regions_of(digest)
+        ],
+        "drafts": [
+            asdict(draft) | {"basis": None, "outdated": draft.basis != basis}
+            for draft in drafts.drafts_of(member.case_id)
+            if draft.anonymous or not view.present
+        ],
+    }
+    for task in (state[name] for name in ("status", "answering", "drafting") if view.present):
+        task["error"] = station.library.redact(task["error"])
+    return state
+
+
+def map_state(analysis: Analysis) -> Json:
+    pruning, survey, cellularity = analysis.pruning, analysis.survey, analysis.features.cellularity
+    scores = np.where(
+        np.isnan(pruning.scores), np.array(None), pruning.scores.astype(float).round(3)
+    )
+    is_he = survey is not None and survey.stain == "H&E" and cellularity is not None
+    return {
+        "key": _key(analysis),
+        "size": analysis.size,
+        "step": analysis.tiles.step,
+        "corners": analysis.tiles.corners.tolist(),
+        "dropped_at": pruning.dropped_at.tolist(),
+        "scores": scores.tolist(),
+        "cellularity": np.asarray(cellularity, float).round(2).tolist() if is_he else None,
+        "curve": pruning.curve.tolist(),
+        "counts": pruning.stage_counts,
+        "areas": stage_areas_mm2(analysis),
+        "compactness": compactness(analysis),
+        "tour": pruned_regions(analysis),
+        "mask_downsample": survey and survey.tissue.downsample,
+    }
+
+
+def _key(analysis: Analysis) -> str:
+    """Changes whenever the map does."""
+    mask = analysis.survey and (analysis.survey.tissue.area_mm2, analysis.survey.tissue.mpp)
+    return str(hash((analysis.content_hash, mask, analysis.pruning.tokens.tobytes())))
+
+
+def _analysis(analysis: Analysis, standing: Standing) -> Json:
+    summary, pack = analysis.summary(), analysis.pack
+    recorded = list(standing.recording.answers) if standing.recording else []
+    suggested = [*recorded, *(DIAGNOSTIC if pack.competence == "diagnosis" else []), *MEASURING]
+    return {
+        **{key: summary[key] for key in ("tissue_mm2", "left_out_mm2", "warnings")},
+        "key": _key(analysis),
+        "pack": pack.name,
+        "competence": pack.competence,
+        "stands_in": bool(standing.jobs) and standing.jobs[-1].state != "done",
+        "recorded": standing.recording is not None,
+        "keep": analysis.pruning.keep,
+        "trained_keep": pack.slide_encoder.config.keep,
+        "suggestions": list(dict.fromkeys(suggested)),
+    }
+
+
+def _status(standing: Standing) -> Json:
+    pending = [job for job in standing.jobs if not job.finished.is_set()]
+    last = standing.jobs[-1] if standing.jobs else None
+    just_done = last is not None and last.state == "done" and last.analysis is not standing.analysis
+    return {
+        "running": bool(pending) or just_done,
+        "progress": pending[0].progress if pending else ("Finishing", 1, 1),
+        "cancelled": last is not None and last.state == "cancelled",
+        "needs_scale": last is not None and isinstance(last.error, NoScaleError),
+        "error": str(last.error) if last and last.error else "",
+    }
+
+
+def _messages(station: Station, digest: str, present: bool) -> list[Json]:
+    slides = {
+        member.hash: (label, entry) for label, member, entry in station.labels(digest, present)
+    }
+    shown = []
+    for message in conversations.messages_of(digest):
+        if present and message.about not in slides:
+            continue
+        label, entry = slides.get(message.about, ("A slide that has left this case", None))
+        fields = asdict(message) | {"about": label, "turns": None}
+        fields["slide"] = None if message.about == digest else entry.id if entry else ""
+        if present:
+            fields["question"] = station.library.redact(message.question)
+        if present and message.status == "failed":
+            fields["answer"] = station.library.redact(message.answer)
+        shown.append(fields)
+    return shown
+
+
+def _task(task: Task) -> Json:
+    return {"running": task.running, "progress": task.progress, "error": task.error}

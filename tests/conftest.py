@@ -1,0 +1,112 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import golden
+import h5py
+import numpy as np
+import pytest
+from mock_hub import MockHub
+
+from slicechat.cli import main
+from slicechat.packs.base_model import has_language_model
+from slicechat.packs.store import find_pack
+from slicechat.slides.practice import write_pyramid
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("SLICECHAT_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's files, which are not part of the project."""
+
+    def find(name):
+        if not (SHARED / name).exists():
+            pytest.skip(f"needs ../shared/{name}")
+        return SHARED / name
+
+    return find
+
+
+@pytest.fixture
+def language_model():
+    if not has_language_model(find_pack("lite")):
+        pytest.skip("needs the language model: slicechat models pull lite")
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command line in this process."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = main([os.fspath(a) if isinstance(a, Path) else str(a) for a in arguments])
+        out, err = capsys.readouterr()
+        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(status=status, out=out, err=err, lines=lines)
+
+    return call
+
+
+@pytest.fixture
+def refusal(run):
+    """The message of a command that must end as bad input does."""
+
+    def call(*arguments):
+        result = run(*arguments)
+        assert result.status == 2, result
+        return result.err
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    """At 1 µm/px: a pale 0.8 × 0.6 mm piece at the left, a cellular 0.5 mm square at the right."""
+    random = np.random.default_rng(0)
+    pixels = np.full((1024, 2048, 3), 243, np.uint8)
+    for x, y, width, height, nuclei in ((100, 200, 800, 600, 150), (1400, 250, 500, 500, 2000)):
+        piece = np.full((height, width, 3), (232, 160, 200), np.uint8)
+        for centre in random.integers(0, (width, height), (nuclei, 2)).tolist():
+            cv2.circle(piece, centre, 4, (84, 50, 134), -1)
+        pixels[y : y + height, x : x + width] = piece
+    return pixels
+
+
+@pytest.fixture
+def slide(tmp_path, drawn):
+    write_pyramid(tmp_path / "drawn.tiff", drawn, 1.0)
+    return tmp_path / "drawn.tiff"
+
+
+@pytest.fixture
+def golden_features(tmp_path):
+    data = golden.tensors("mllm/io")
+    with h5py.File(tmp_path / "golden.h5", "w") as file:
+        file["features"], file["coords"] = data["in.features"], data["in.pixel_coords"]
+    return tmp_path / "golden.h5"
+
+
+@pytest.fixture
+def miniature(run):
+    """The name of a diagnostic pack with random weights."""
+    source = golden.FOLDER / "mllm" / "consolidated_ckpt"
+    assert run("models", "import", source, "--name", "mini", "--quantize", "none").status == 0
+    return "mini"
+
+
+@pytest.fixture
+def hub(tmp_path):
+    server = MockHub(tmp_path)
+    yield server
+    server.shutdown()
+    server.server_close()
