@@ -1,9 +1,11 @@
 """Where slicechat keeps things, and how it writes them."""
 
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -13,6 +15,7 @@ _PACKAGE = Path(__file__).parent
 _BUNDLE = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
 ASSETS = _BUNDLE / "assets"
 WEIGHTS = _BUNDLE / "weights"
+SCRATCH, ABANDONED_SECONDS = ".slicechat-writing-", 3600
 
 
 def home_folder(name: str) -> Path:
@@ -24,11 +27,27 @@ def home_folder(name: str) -> Path:
 
 
 @contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    sweep(parent)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=parent) as folder:
+        yield Path(folder)
+
+
+def sweep(parent: Path) -> None:
+    """Remove the scratch folders that a killed process left behind."""
+    for folder in parent.glob(f"{SCRATCH}*"):
+        with suppress(OSError):
+            touched = max(path.stat().st_mtime for path in [folder, *folder.rglob("*")])
+            if time.time() - touched > ABANDONED_SECONDS:
+                shutil.rmtree(folder)
+
+
+@contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only once it is completely on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
-        scratch = Path(folder) / path.name
+    with scratch_folder(path.parent) as folder:
+        scratch = folder / path.name
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())

@@ -45,7 +45,7 @@ function whoAnswers(analysis) {
   if (!analysis) return '';
   if (analysis.recorded) return `Recorded with ${analysis.pack}, from a demo bundle.`;
   const can = analysis.competence === 'diagnosis' ? 'its diagnoses are suggestions' : 'it measures, and does not diagnose';
-  return `Model: ${analysis.pack}${analysis.stands_in ? `, until ${state.pack} has read the slide` : ''}; ${can}.`;
+  return `Model: ${analysis.pack}${analysis.stands_in ? `, until ${state.slide.wanted_pack} has read the slide` : ''}; ${can}.`;
 }
 
 function exchange(message, before, regions, busy) {

@@ -25,6 +25,7 @@ export function mount(root) {
     const slides = (library?.slides ?? []).filter((s) => `${s.name} ${s.accession}`.toLowerCase().includes(wanted));
     showList(ui.slides, slides);
     ui.present.textContent = state.present ? 'End presentation' : 'Present';
+    for (const control of [ui.open, ui.prepare, ui.present]) control.disabled = !library || control.ariaBusy === 'true';
     if (!library) return;
     const [, done, total] = library.preparing.progress;
     ui.prepare.textContent = library.preparing.running ? `Stop preparing (${done} of ${total})` : 'Prepare folder';
@@ -61,9 +62,9 @@ function item({ id, name, place }) {
 
 async function upload(control) {
   const file = await chooseFile();
-  Object.assign(control, { disabled: true, textContent: 'Copying…' });
+  Object.assign(control, { disabled: true, ariaBusy: 'true', textContent: 'Copying…' });
   const result = await act('POST', '/upload', file, { name: file.name });
-  Object.assign(control, { disabled: false, textContent: 'Open…' });
+  Object.assign(control, { disabled: false, ariaBusy: 'false', textContent: 'Open…' });
   return result;
 }
 

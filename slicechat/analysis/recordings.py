@@ -87,6 +87,7 @@ def _recording(path: Path, arrays: dict[str, Any]) -> Recording:
         raise ValueError("not a hash")
     scale, tiles = Scale(**facts["scale"]), Tiles(arrays["corners"], facts["step"])
     trace = {field.name: arrays[field.name] for field in fields(Pruning)}
+    pruning = Pruning(float(trace.pop("keep")), **trace)
     analysis = Analysis(
         path,
         facts["sha256"],
@@ -95,7 +96,7 @@ def _recording(path: Path, arrays: dict[str, Any]) -> Recording:
         scale,
         survey_from(arrays, scale.mpp) if scale.mpp else None,
         TileFeatures(tiles, arrays["features"], arrays.get("cellularity"), facts["unreadable"]),
-        Pruning(**trace | {"keep": float(trace["keep"])}),
+        pruning,
         warnings=facts["warnings"],
     )
     return Recording(analysis, facts["answers"])

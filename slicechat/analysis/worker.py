@@ -122,7 +122,7 @@ class Worker:
             with self.changed:
                 self.running = None
                 self.changed.notify_all()
-                if job.state == "cancelled":
+                if job.finished.is_set():  # cancelled meanwhile
                     continue
                 if isinstance(outcome, Interrupted):
                     job.state = "waiting"
@@ -161,7 +161,7 @@ def cached_analysis(request: Request) -> Analysis | None:
 
 def _work(pipe: Connection, interrupt: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the viewer first
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))  # the viewer first
     threading.Thread(target=_leave_with_parent, daemon=True).start()
 
     def progress(step: str, done: int, total: int) -> None:

@@ -119,7 +119,7 @@ def _about_cellularity(said: frozenset[str]) -> list[str]:
 
 
 def _about_geometry(said: frozenset[str]) -> list[str]:
-    topics = [name for name in ("scale", "stain") if name in said]
+    topics: list[str] = [name for name in ("scale", "stain") if name in said]
     if "stain" in said:  # how strong or how even it is, is not measured
         return [] if said & {"most", "least", "share", "area", "size", "count"} else topics
     measuring = bool(said & {"size", "area", "length"})

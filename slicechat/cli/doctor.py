@@ -74,11 +74,10 @@ def _scan() -> str:
     from slicechat.model.scan import fastest_scan, has_cuda_scan, reference_scan
     from slicechat.packs.hardware import pick_device
 
-    x, delta, A = torch.randn(32, 64), torch.rand(32, 64), -torch.rand(64, 16)
-    inputs = [t.to(pick_device()) for t in (x, delta, A, torch.randn(32, 16), torch.randn(32, 16))]
-    torch.testing.assert_close(
-        fastest_scan(*inputs, False), reference_scan(*inputs, False), atol=1e-4, rtol=1e-4
-    )
+    shapes = ((32, 64), (32, 64), (64, 16), (32, 16), (32, 16))
+    x, delta, A, B, C = (torch.rand(shape, device=pick_device()) for shape in shapes)
+    fast, exact = (scan(x, delta, -A, B, C, False) for scan in (fastest_scan, reference_scan))
+    torch.testing.assert_close(fast, exact, atol=1e-4, rtol=1e-4)
     return f"{'mamba-ssm' if has_cuda_scan() else 'Numba'} agrees with the reference"
 
 

@@ -43,7 +43,8 @@ def score(
     records: list[Record], judge: Judge | None, progress: Progress = silent
 ) -> dict[str, Any]:
     answered = [record for record in records if "model_response" in record]
-    closed, opened = [], []
+    closed: list[Record] = []
+    opened: list[Record] = []
     for record in answered:
         is_choice = chosen(record["answer"], options_of(record["question"])) is not None
         (closed if is_choice else opened).append(record)

@@ -6,6 +6,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from slicechat.errors import SlicechatError
 from slicechat.model.config import PromptConfig
 
 
@@ -16,8 +17,7 @@ class Prompt:
         # A marker typed into a question stays plain text.
         tokenizer.encode_special_tokens = True
         self.tokenizer, self.config = tokenizer, config
-        self.start: int = tokenizer.token_to_id("<|im_start|>")
-        self.stop: int = tokenizer.token_to_id("<|im_end|>")
+        self.start, self.stop = self._id("<|im_start|>"), self._id("<|im_end|>")
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
@@ -44,7 +44,12 @@ class Prompt:
         return [self.stop, *self.encode("\n")]
 
     def _marker(self, name: str) -> list[int]:
-        return [self.tokenizer.token_to_id(name)] if self.config.vision_markers else []
+        return [self._id(name)] if self.config.vision_markers else []
+
+    def _id(self, name: str) -> int:
+        if (token := self.tokenizer.token_to_id(name)) is None:
+            raise SlicechatError(f"The language model's tokenizer lacks {name}.")
+        return token
 
 
 def text_positions(first: int, count: int) -> Tensor:

@@ -61,7 +61,8 @@ def make_linear(
 ) -> nn.Module:
     layer: nn.Module
     if "weight" in parts:
-        layer = nn.Linear(*parts["weight"].shape[::-1], bias=False, device="meta")
+        outputs, inputs = parts["weight"].shape
+        layer = nn.Linear(inputs, outputs, bias=False, device="meta")
         layer.weight = nn.Parameter(parts["weight"].to(device, dtype), requires_grad=False)
     elif "int4" in parts and has_int4_kernel(device):
         layer = Int4Linear(parts)
@@ -124,7 +125,7 @@ class Nf4Linear(nn.Module):
         self.register_parameter("bias", None)
 
     def forward(self, x: Tensor) -> Tensor:
-        from bitsandbytes import matmul_4bit
+        from bitsandbytes import matmul_4bit  # type: ignore[attr-defined]
 
         return _plus(matmul_4bit(x, self.codes.t(), quant_state=self.state), self.bias)
 

@@ -14,8 +14,10 @@ def attend(q: Tensor, k: Tensor, v: Tensor, heads: int) -> Tensor:
     """Full multi-head attention on [tokens, width] or [batch, tokens, width]."""
     # Only with a batch dimension does PyTorch avoid building the [tokens, tokens] matrix.
     batches = (t if t.ndim == 3 else t[None] for t in (q, k, v))
-    split = (rearrange(t, "b n (h d) -> b h n d", h=heads) for t in batches)
-    return rearrange(F.scaled_dot_product_attention(*split), "b h n d -> b n (h d)").view(q.shape)
+    query, key, value = (rearrange(t, "b n (h d) -> b h n d", h=heads) for t in batches)
+    return rearrange(
+        F.scaled_dot_product_attention(query, key, value), "b h n d -> b n (h d)"
+    ).view(q.shape)
 
 
 class Mlp(nn.Module):

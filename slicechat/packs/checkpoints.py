@@ -14,6 +14,7 @@ from torch import Tensor
 
 from slicechat.errors import SlicechatError
 
+SMALL_BYTES = 2**23
 P = TypeVar("P", bound=PurePath)
 CONSOLIDATED = re.compile(r"pytorch_model(-\d+-of-\d+)?\.bin")
 ZERO_SHARD = re.compile(r"(?:bf16_)?zero_pp_rank_(\d+)_mp_rank_00_(model|optim)_states\.pt")
@@ -81,11 +82,14 @@ def index_checkpoint(run: Path) -> dict[str, Stored]:
 
 def _index_flat(files: list[Path]) -> dict[str, Stored]:
     def read(path: Path, name: str) -> Tensor:
-        tensor: Tensor = load_inert(path)[name]
-        return tensor
+        """Maps the file anew, so that a large tensor's pages are let go after use."""
+        return load_inert(path)[name]
 
     return {
-        name: Stored(tuple(tensor.shape), partial(read, path, name))
+        name: Stored(
+            tuple(tensor.shape),
+            tensor.detach if tensor.nbytes < SMALL_BYTES else partial(read, path, name),
+        )
         for path in files
         for name, tensor in load_inert(path).items()
     }

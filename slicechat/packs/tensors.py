@@ -38,8 +38,11 @@ def write_tensors(
         name: (value.to(dtype) if dtype and value.is_floating_point() else value).cpu().contiguous()
         for name, value in tensors.items()
     }
-    with writing(path) as scratch:
-        save_file(stored, scratch)
+    try:
+        with writing(path) as scratch:
+            save_file(stored, scratch)
+    except SafetensorError as error:
+        raise SlicechatError(f"Could not write {path.name} ({error}). Is the disk full?") from error
 
 
 def sha256_of(path: Path) -> str:

@@ -66,7 +66,8 @@ def write_draft(
     it could not be analysed."""
     chain: list[Link] = []
     gaps = [f"{label} was not analysed: {reason}" for label, reason in left_out]
-    descriptions, conclusions = [], []
+    descriptions: list[str] = []
+    conclusions: list[str] = []
     for label, chat in slides:
         links = _measure(label, chat.analysis, gaps) + _suggest(label, chat, gaps, progress)
         chain += links

@@ -88,8 +88,10 @@ def tissue_shares(tiles: Tiles, tissue: Tissue) -> Floats:
     """The share of each tile that is tissue."""
     sums = cv2.integral(tissue.mask.view(np.uint8))
     limit = tissue.mask.shape[::-1]
-    x0, y0 = np.rint(tiles.corners / tissue.downsample).astype(int).clip(0, limit).T
-    x1, y1 = np.rint((tiles.corners + tiles.step) / tissue.downsample).astype(int).clip(0, limit).T
+    (x0, y0), (x1, y1) = (  # a mask pixel belongs to the tile that holds its centre
+        np.ceil(edges / tissue.downsample - 0.5).astype(int).clip(0, limit).T
+        for edges in (tiles.corners, tiles.corners + tiles.step)
+    )
     inside = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
     return np.asarray(inside / (tiles.step / tissue.downsample) ** 2, np.float32)
 

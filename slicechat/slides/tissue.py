@@ -14,6 +14,7 @@ from slicechat.slides.slide import Slide
 MASK_MPP = 8.0  # fine enough to show the membranes of fat cells
 MAX_MASK_PIXELS = 16_000_000
 FAINTEST_COLOUR = 0.04  # spread of the three optical densities
+FIRM_COLOUR = 0.07  # every piece of tissue has some of this; smears of mounting medium have none
 FAINTEST_STAIN = 0.1  # optical density; tinted glass and JPEG's colour bleed stay below it
 FAT_CELL_MM2 = 0.03  # enclosed gaps up to this size are fat cells or gland lumens
 SPECK_MM2 = 0.004
@@ -84,6 +85,8 @@ def find_tissue(pixels: Pixels, mpp: float, downsample: int, sensitivity: float 
     colour = darkest - np.minimum(np.minimum(red, green), blue)
     # Dust, bubbles and coverslip edges are grey, however dark they are.
     stained = (colour > FAINTEST_COLOUR / sensitivity) & (colour > 0.2 * darkest)
+    is_grey = not np.ptp(pixels[::4, ::4], axis=2).any()  # such a scan has only darkness to go by
+    stained |= is_grey
     stained &= darkest > FAINTEST_STAIN / sensitivity
     pen = _pen(density, stained, mpp)
     stained &= ~pen
@@ -95,7 +98,8 @@ def find_tissue(pixels: Pixels, mpp: float, downsample: int, sensitivity: float 
 
     mask = _close(stained | pigment | fat, 24 / mpp)
     mask = _open(_fill_holes(mask, FAT_CELL_MM2 / area_mm2(1, mpp)) & ~pen, 24 / mpp)
-    mask = _patches(mask, stained, least_share=0.02, least_pixels=SPECK_MM2 / area_mm2(1, mpp))
+    firm = stained & (is_grey | (colour > FIRM_COLOUR / sensitivity))
+    mask = _patches(mask, firm, least_share=0.02, least_pixels=SPECK_MM2 / area_mm2(1, mpp))
     marks = _open((pen | (darkest > 0.25)) & ~mask, 24 / mpp)
     return Tissue(mask, marks, downsample, mpp)
 
@@ -120,7 +124,7 @@ def _pen(density: Floats, stained: Mask, mpp: float) -> Mask:
         cool[:] = False  # a green or blue stain, not a pen
     coolish = (red > 0.8 * green) & (red > 0.15) & _grow(cool, 1000 / mpp)
     # Blood is nearly this red, but absorbs more red light than ink does.
-    scarlet = stained & (blue > 0.68 * green) & (red < 0.13 * green) & (green > 0.3)
+    scarlet = stained & (blue > 0.67 * green) & (red < 0.18 * green) & (green > 0.3)
     reddish = stained & (blue > 0.66 * green) & (red < 0.3 * green)
     strokes = _patches(coolish, cool, 0.2, least_pixels)
     strokes |= _patches(_close(reddish, 100 / mpp), scarlet, 0.15, least_pixels)
@@ -139,7 +143,7 @@ def _patches(mask: Mask, core: Mask, least_share: float, least_pixels: float) ->
     sizes = np.bincount(labels[mask], minlength=count)
     core_sizes = np.bincount(labels[mask & core], minlength=count)
     chosen: Mask = (sizes >= max(1, least_pixels)) & (core_sizes >= least_share * sizes)
-    return chosen[labels]
+    return chosen[np.asarray(labels, np.int32)]
 
 
 def _morph(mask: Mask, operation: int, diameter: float) -> Mask:
@@ -164,4 +168,4 @@ def _grow(mask: Mask, diameter: float) -> Mask:
 def _fill_holes(mask: Mask, largest_pixels: float) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
     small: Mask = stats[:, cv2.CC_STAT_AREA] <= largest_pixels
-    return mask | small[labels]
+    return mask | small[np.asarray(labels, np.int32)]

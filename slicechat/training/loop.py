@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,7 +47,10 @@ def train(
     trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
     matrices = [p for name, p in trained.items() if p.ndim == 2 and name.endswith("weight")]
     others = [p for name, p in trained.items() if p.ndim != 2 or not name.endswith("weight")]
-    groups = [{"params": matrices, "weight_decay": schedule.decay}, {"params": others}]
+    groups: list[dict[str, Any]] = [
+        {"params": matrices, "weight_decay": schedule.decay},
+        {"params": others},
+    ]
     optimizer = torch.optim.AdamW(groups, betas=schedule.betas, weight_decay=0)
     checkpoint = run / f"{schedule.name.lower().replace(' ', '-')}.pt"
     losses: list[float] = []

@@ -25,9 +25,6 @@ NEEDED = re.compile(
     r"/(?:|config|theme\.css|favicon\.ico|(?:api|page|vendor|assets|static|svelte)/.*"
     r"|gradio_api/(?:info|cancel|queue/join|queue/data|heartbeat/\w+))"
 )
-OUTSIDE_TAG = re.compile(
-    rb'<link[^>]*href="https?://[^>]*>|<script[^>]*src="https?://.*?</script>', re.S
-)
 
 
 class Gate:
@@ -56,15 +53,10 @@ class Gate:
                 if is_page or scope["path"].startswith("/api/"):
                     headers["Cache-Control"] = "no-store"  # no patient data in the browser's cache
                 if is_page:
-                    del headers["Content-Length"]
                     cookie = f"{self.cookie}={self.token}; Path=/; HttpOnly; SameSite=Strict"
                     headers.append("Set-Cookie", cookie)
-            elif is_page:  # a policy cannot stop the preconnect hints in Gradio's template
-                message["body"] = OUTSIDE_TAG.sub(b"", message.get("body", b""))
             await send(message)
 
-        # Compressing for a local browser only costs time, and the page is edited above.
-        scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
         await self.app(scope, receive, guarded)
 
     def _refusal(self, request: HTTPConnection) -> tuple[str, int] | None:

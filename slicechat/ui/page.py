@@ -56,7 +56,7 @@ def page_options() -> dict[str, Any]:
 
 
 def _tab(title: str) -> gr.Tab:
-    return gr.Tab(title, elem_id=f"{title.lower()}-tab", render_children=True)
+    return gr.Tab(title, elem_id=f"{title.lower()}-tab")
 
 
 def _panel(name: str) -> None:

@@ -1,8 +1,6 @@
 """Routes that show one slide: its pixels, its analysis and its exports."""
 
 import io
-import tempfile
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -18,7 +16,7 @@ from slicechat.errors import SlicechatError
 from slicechat.slides.display import Display
 from slicechat.slides.geometry import Box
 from slicechat.slides.slide import Slide
-from slicechat.storage import home_folder
+from slicechat.storage import home_folder, scratch_folder
 from slicechat.ui.analyses import View
 from slicechat.ui.state import Json, map_state, slide_state
 from slicechat.ui.station import Station, source_of
@@ -108,8 +106,8 @@ def slide_routes(station: Station) -> APIRouter:
         if f".{kind}" not in (*MAP_SUFFIXES, SUFFIX):
             raise SlicechatError(f"There is no export {kind!r}.")
         analysis = analysis_of(view)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=home_folder("exports")) as folder:
-            path = Path(folder) / f"export.{kind}"
+        with scratch_folder(home_folder("exports")) as folder:
+            path = folder / f"export.{kind}"
             if path.suffix == SUFFIX:
                 save_recording(Recording(analysis, _saved_answers(station, analysis)), path)
             else:

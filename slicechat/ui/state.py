@@ -88,6 +88,7 @@ def slide_state(station: Station, view: View) -> Json:
         "answering": _task(answering),
         "drafting": _task(drafting),
         "analysis": analysis and _analysis(analysis, standing),
+        "wanted_pack": station.analyses.pack_of(view),
         "has_recording": recording_path(digest).exists(),
         "case": {"id": member.case_id, "slides": len(slides), **stated},
         "messages": _messages(station, digest, view.present),

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -16,7 +15,7 @@ from slicechat.analysis.feature_files import FEATURE_SUFFIXES
 from slicechat.analysis.recordings import SUFFIX
 from slicechat.errors import SlicechatError
 from slicechat.slides.formats import SLIDE_SUFFIXES
-from slicechat.storage import folder_bytes, home_folder
+from slicechat.storage import folder_bytes, home_folder, scratch_folder, sweep
 
 MAX_BYTES, MAX_TOTAL_BYTES, KEPT_SECONDS = 10_000_000_000, 30_000_000_000, 7 * 86400
 SEVERAL_FILES = {".mrxs", ".dzi", ".vms", ".vmu", ".dcm", ".pt"}
@@ -26,8 +25,8 @@ async def receive_upload(name: str, size: int, chunks: AsyncIterator[bytes]) -> 
     name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).lstrip(". ")[-60:] or "slide"
     _check(name, size)
     uploads, digest = home_folder("uploads"), hashlib.sha256()
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=uploads) as scratch:
-        (arriving := Path(scratch) / "upload").mkdir()
+    with scratch_folder(uploads) as scratch:
+        (arriving := scratch / "upload").mkdir()
         with (arriving / name).open("wb") as file:
             async for chunk in chunks:
                 if file.tell() + len(chunk) > size:
@@ -46,6 +45,7 @@ async def receive_upload(name: str, size: int, chunks: AsyncIterator[bytes]) -> 
 
 def clean_uploads() -> None:
     """The newest are kept. What was saved about a slide stays, and returns with the slide."""
+    sweep(home_folder("uploads"))
     total, folders = 0, home_folder("uploads").glob("[!.]*")
     with suppress(FileNotFoundError):  # another slicechat is cleaning
         for folder in sorted(folders, key=lambda folder: -folder.stat().st_mtime):

@@ -45,7 +45,7 @@ def to_rgb(samples: NDArray[Any], background: tuple[int, int, int] = WHITE) -> P
     colour = samples[..., :3] if channels >= 3 else samples[..., :1].repeat(3, axis=2)
     if channels in (2, 4) and samples[..., -1].min() < 255:
         alpha = samples[..., -1:] / np.float32(255)
-        colour = np.rint(colour * alpha + np.float32(background) * (1 - alpha))
+        colour = np.rint(colour * alpha + np.array(background, np.float32) * (1 - alpha))
     return np.ascontiguousarray(colour, dtype=np.uint8)
 
 

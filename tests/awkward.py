@@ -1,0 +1,120 @@
+"""Slides with the faults that users of other tools report, made from one clean picture."""
+
+import cv2
+import h5py
+import numpy as np
+import tifffile
+from PIL import Image, ImageCms
+
+from slicechat.slides.practice import write_pyramid
+
+TILED = {"tile": (256, 256), "compression": "zlib", "metadata": None}
+AT_1_MPP = {"resolution": (1e4, 1e4), "resolutionunit": "CENTIMETER"}
+
+
+def corrupt_tile(path, pixels):
+    write_pyramid(path, pixels, 1.0)
+    with tifffile.TiffFile(path) as tiff:
+        offset = tiff.pages[0].dataoffsets[8 + 1]  # x and y from 256 to 512: in the left piece
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(bytes(64))
+
+
+def half_copied(path, pixels):
+    write_pyramid(path, pixels, 1.0)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def lone_mrxs(path, pixels):
+    Image.fromarray(pixels).save(path, "JPEG")
+
+
+def transparent(path, pixels):
+    is_tissue = (pixels != 243).any(axis=2, keepdims=True)
+    samples = np.dstack([pixels * is_tissue, 255 * is_tissue]).astype(np.uint8)
+    tifffile.imwrite(
+        path, samples, photometric="rgb", extrasamples=["unassalpha"], **TILED, **AT_1_MPP
+    )
+
+
+def at_72_dpi(path, pixels):
+    tifffile.imwrite(path, pixels, resolution=(72, 72), resolutionunit="INCH", **TILED)
+
+
+def odd_downsamples(path, pixels):
+    """Levels of 1.9995 and 4.0014."""
+    pixels = np.pad(pixels, ((0, 3073), (0, 2049), (0, 0)), constant_values=243)
+    with tifffile.TiffWriter(path) as tiff:
+        for side in (4097, 2049, 1024):
+            level = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
+            tiff.write(level, subfiletype=int(side < 4097), **TILED, **AT_1_MPP)
+
+
+def one_level(path, pixels, side):
+    """`pixels` in the corner of a large empty square, with no smaller levels."""
+    import imagecodecs
+
+    glass = imagecodecs.zlib_encode(np.full((1024, 1024, 3), 243, np.uint8).tobytes())
+    halves = [imagecodecs.zlib_encode(half.tobytes()) for half in np.hsplit(pixels, 2)]
+    tiles = iter(halves + [glass] * ((-(-side // 1024)) ** 2 - 2))
+    options = TILED | AT_1_MPP | {"tile": (1024, 1024)}
+    tifffile.imwrite(
+        path, tiles, shape=(side, side, 3), dtype=np.uint8, photometric="rgb", **options
+    )
+
+
+def all_tissue(path, pixels):
+    write_pyramid(path, np.tile(pixels[200:800, 100:900], (2, 2, 1)), 1.0)
+
+
+def bare_glass(path, pixels):
+    noise = np.random.default_rng(0).integers(238, 246, pixels.shape, np.uint8)
+    write_pyramid(path, noise, 1.0)
+
+
+def with_profile(path, pixels):
+    """A profile that swaps red and blue."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"_XYZ").replace(b"bXYZ", b"rXYZ").replace(b"_XYZ", b"bXYZ")
+    tifffile.imwrite(path, pixels, iccprofile=swapped, **TILED, **AT_1_MPP)
+
+
+def feature_file(path, features=None, **attributes):
+    with h5py.File(path, "w") as file:
+        file["coords"] = np.stack([np.arange(10) * 512, np.zeros(10, int)], axis=1)
+        if features is not None:
+            file.create_dataset("features", data=features).attrs.update(attributes)
+
+
+def nan_rows(width):
+    features = np.ones((10, width), np.float32)
+    features[3] = np.nan
+    return features
+
+
+# File name → how to make it, and what the refusal must say, with the `lite` pack.
+REFUSED = {
+    "half.tiff": (half_copied, "incomplete or damaged"),
+    "lone.mrxs": (lone_mrxs, "the folder lone with Slidedat.ini"),
+    "dpi.tiff": (at_72_dpi, "the file claims 353 µm/px"),
+    "glass.tiff": (bare_glass, "No tissue found"),
+    "empty.svs": (lambda path, _: path.touch(), "the file is empty"),
+    "text.svs": (lambda path, _: path.write_text("hello"), "not a slide or picture"),
+    "zeiss.tiff": (lambda path, _: path.write_bytes(b"ZISRAWFILE"), "Zeiss CZI file. Export it"),
+    "olympus.vsi": (lambda path, _: path.write_bytes(b"II*\0"), "Olympus VSI file. Export it"),
+    "philips.isyntax": (lambda path, _: path.write_text("<"), "iSyntax file. Export it"),
+    "clam.h5": (lambda path, _: feature_file(path), "holds coords, not features"),
+    "wide.h5": (
+        lambda path, _: feature_file(path, np.ones((10, 512))),
+        "[10, 512]. The model needs 96",
+    ),
+    "other.h5": (
+        lambda path, _: feature_file(path, np.ones((10, 96)), encoder="ctranspath"),
+        "encoder = ctranspath, and the model needs",
+    ),
+    "nan.h5": (
+        lambda path, _: feature_file(path, nan_rows(96)),
+        "NaN or infinite values in 1 of 10",
+    ),
+}
