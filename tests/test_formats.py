@@ -50,6 +50,16 @@ def test_conversions_of_one_image_agree(analyze, shared):
         assert other["tissue_mm2"] == pytest.approx(svs["tissue_mm2"], rel=0.05)
 
 
+def test_a_cut_dicom_file_and_broken_ome_xml_are_damaged(refusal, shared, tmp_path):
+    folder = shared("slides/formats/dicom-CMU-1-Small-Region")
+    for path in folder.iterdir():
+        (tmp_path / path.name).write_bytes(path.read_bytes()[:1_200_000])
+    assert "incomplete or damaged" in refusal("analyze", tmp_path)
+    ome = shared("slides/formats/OS-1-detail.ome.tif").read_bytes()
+    (tmp_path / "a.ome.tif").write_bytes(ome.replace(b"<Pixels", b"<<ixels"))
+    assert "incomplete or damaged" in refusal("analyze", tmp_path / "a.ome.tif")
+
+
 def test_ome_tiff_has_its_own_scale(analyze, shared):
     line = analyze(shared("slides/formats/OS-1-detail.ome.tif"))
     assert (round(line["mpp"], 4), line["mpp_origin"]) == (0.2271, "OME-XML")

@@ -40,3 +40,5 @@ def test_three_stages_make_a_pack_that_answers(run, refusal, slide, tmp_path):
     answer = run("ask", slide, "How many fragments?", "--model", tmp_path / "run" / "pack").out
     assert "2 fragments" in answer
     assert "other slides or steps" in refusal("train", table, "-o", tmp_path / "run")
+    table.write_text("slide,split\ndrawn.tiff,trian\n")
+    assert "has the split 'trian'" in refusal("train", table, "-o", tmp_path / "other")

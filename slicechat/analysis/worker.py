@@ -116,8 +116,9 @@ class Worker:
         while not self.closed:
             with self.changed:
                 self.changed.wait_for(lambda: self.queue)
-                job = self.running = self.queue.popleft()
-                job.state, self.interrupt.value = "running", False
+                if (job := self.queue.popleft()).state != "waiting":
+                    continue
+                self.running, job.state, self.interrupt.value = job, "running", False
             outcome = self._run(job)
             with self.changed:
                 self.running = None

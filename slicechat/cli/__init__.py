@@ -1,5 +1,6 @@
 """The command line: parse, call, show."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ BAD_INPUT = 2
 
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show µ, or a file's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = make_parser().parse_args(arguments)
     # Each command's module is imported only when it runs, which keeps --help instant.
     module, function = args.run.split(":")

@@ -7,6 +7,8 @@ from slicechat.errors import SlicechatError
 from slicechat.slides.readers.base import Reader, damaged
 
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# What the format libraries raise when a header holds nonsense.
+MALFORMED = (ValueError, LookupError, TypeError, ArithmeticError, SyntaxError, struct.error)
 CONVERT_WITH_BIOFORMATS = "Export it as OME-TIFF from QuPath, or with Bio-Formats' bfconvert."
 UNREADABLE = {
     ".czi": f"a Zeiss CZI file. {CONVERT_WITH_BIOFORMATS}",
@@ -20,6 +22,13 @@ SLIDE_SUFFIXES = {
 
 
 def open_reader(path: Path) -> Reader:
+    try:
+        return _choose_reader(path)
+    except MALFORMED as error:
+        raise damaged(path, f"its header cannot be read: {error!r}") from error
+
+
+def _choose_reader(path: Path) -> Reader:
     if not path.exists():
         raise SlicechatError(f"{path} does not exist.")
     if path.is_dir():

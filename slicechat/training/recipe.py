@@ -39,6 +39,7 @@ ENCODER = EncoderConfig(width=96, heads=3)
 TEXT_TOWER = "sentence-transformers/all-MiniLM-L6-v2"
 LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LANGUAGE_REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+TRAINING, HELD_OUT = ("", "train", "training"), ("val", "valid", "validation", "test")
 ADAPTER_RANK = 8
 EXCHANGES = 6  # behind one slide
 LONG_SLIDES = 0.12  # share of the instruction steps that take thousands of tiles
@@ -60,7 +61,12 @@ def train_pack(
     progress: Progress = silent,
 ) -> Pack:
     """Train into `run`, resuming from its checkpoints. The pack is written to `run`/pack."""
-    listed = [slide for slide in listed if slide.split in ("", "train", "training")]
+    for slide in listed:
+        if slide.split not in (*TRAINING, *HELD_OUT):
+            raise SlicechatError(
+                f"{slide.path.name} has the split {slide.split!r}. Use train, validation or test."
+            )
+    listed = [slide for slide in listed if slide.split in TRAINING]
     if not listed:
         raise SlicechatError("No slide in the list has the split 'train'.")
     _claim(run, listed, steps)

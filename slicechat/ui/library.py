@@ -61,6 +61,8 @@ class Library:
                     entry = Entry(stamp_of([path])[:24], path, printable(name))
                     entries[entry.id] = entry
         self.entries = entries
+        with self.lock:  # another slicechat may have deleted their cases
+            self.digests = {key: job for key, job in self.digests.items() if not job.done()}
 
     def add(self, path: Path) -> Entry | None:
         """Serve one more file or folder; returns its first slide."""
@@ -92,14 +94,6 @@ class Library:
         """The served slides that have been opened at some time."""
         known = cases.known_files()
         return {known[key][0]: e for key, e in reversed(self.entries.items()) if key in known}
-
-    def forget(self, digests: set[str]) -> None:
-        with self.lock:
-            self.digests = {
-                key: future
-                for key, future in self.digests.items()
-                if not future.done() or (not future.exception() and future.result() not in digests)
-            }
 
     def redact(self, text: str) -> str:
         """`text` without the paths, file names and accession numbers that it quotes."""

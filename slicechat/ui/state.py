@@ -14,6 +14,7 @@ from slicechat.errors import NoScaleError
 from slicechat.slides.practice import is_practice_slide
 from slicechat.slides.scale import read_scale
 from slicechat.ui.analyses import Standing, View
+from slicechat.ui.library import printable
 from slicechat.ui.station import Station
 from slicechat.ui.tasks import Task
 from slicechat.workspace import cases, conversations, drafts
@@ -162,7 +163,7 @@ def _status(standing: Standing) -> Json:
         "progress": pending[0].progress if pending else ("Finishing", 1, 1),
         "cancelled": last is not None and last.state == "cancelled",
         "needs_scale": last is not None and isinstance(last.error, NoScaleError),
-        "error": str(last.error) if last and last.error else "",
+        "error": printable(str(last.error)) if last and last.error else "",
     }
 
 

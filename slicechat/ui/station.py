@@ -151,7 +151,6 @@ class Station:
         for member_digest in digests:
             remove_upload(member_digest)
         cases.delete_case(digest)
-        self.library.forget(digests)
         self.library.scan()
 
     def _view_of(self, entry: Entry | None, view: View) -> View:

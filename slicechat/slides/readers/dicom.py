@@ -6,12 +6,16 @@ import numpy as np
 import pydicom
 from PIL import Image
 from pydicom.errors import InvalidDicomError
-from wsidicom import WsiDicom
-from wsidicom.errors import WsiDicomError
+from wsidicom import WsiDicom, errors
 
 from slicechat.errors import SlicechatError, UnreadableRegionError
 from slicechat.slides.geometry import Pixels, Size
 from slicechat.slides.readers.base import Metadata, to_rgb
+
+FAULTS = (
+    *(errors.WsiDicomError, errors.WsiDicomFileError, errors.WsiDicomNotFoundError),
+    *(OSError, ValueError, EOFError, RuntimeError),
+)
 
 
 class DicomReader:
@@ -24,7 +28,9 @@ class DicomReader:
         ]
         try:
             self.slide = WsiDicom.open(self.paths)
-        except (WsiDicomError, OSError, ValueError, EOFError) as error:
+            width, height = self.slide.size.to_tuple()
+            self.slide.read_region((width - 1, height - 1), 0, (1, 1))  # missing if cut short
+        except FAULTS as error:
             raise SlicechatError(
                 f"{path.name} is DICOM, but is incomplete or damaged, or not a whole-slide image "
                 f"({error}). Copy all the files of its series into one folder."
@@ -49,7 +55,7 @@ class DicomReader:
         if width > 0 and height > 0:
             try:
                 inside = self.slide.read_region((left, top), stored.level, (width, height))
-            except (WsiDicomError, OSError, ValueError, RuntimeError) as error:
+            except FAULTS as error:
                 raise UnreadableRegionError(f"{self.path.name}: {error}") from error
             region[:height, :width] = to_rgb(np.atleast_3d(inside))
         return region
