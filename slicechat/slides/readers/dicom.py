@@ -13,7 +13,7 @@ from slicechat.slides.geometry import Pixels, Size
 from slicechat.slides.readers.base import Metadata, to_rgb
 
 FAULTS = (
-    *(errors.WsiDicomError, errors.WsiDicomFileError, errors.WsiDicomNotFoundError),
+    *(kind for name, kind in vars(errors).items() if name.startswith("WsiDicom")),  # no common base
     *(OSError, ValueError, EOFError, RuntimeError),
 )
 
