@@ -43,7 +43,8 @@ def test_a_conversation_gives_the_slides_measurements(run, slide, language_model
     ).lines
     assert float(re.search(r"([\d.]+) mm²", area["answer"])[1]) == pytest.approx(0.73, abs=0.03)
     assert "2 fragments" in count["answer"]
-    assert "left" in largest["answer"] and "1.0 mm" in largest["answer"]
+    assert "left" in largest["answer"]
+    assert float(re.search(r"([\d.]+) mm ", largest["answer"])[1]) == pytest.approx(1, abs=0.02)
     assert "right" in cellular["answer"] and cellular["evidence"][0]["x"] > 1200
     assert cancer["status"] == "declined" and "neither confirm nor exclude" in cancer["answer"]
 
@@ -86,6 +87,21 @@ def test_sentences_are_not_cut_inside_numbers():
 
 
 @pytest.mark.parametrize(
+    ("question", "topics"),
+    [
+        ("How many square millimetres of tisue are there?", ("area",)),
+        ("Which is the second largest fragment?", ("fragment_sizes",)),
+        ("What regions did the router discard?", ("pruning", "pruning_places")),
+        ("What happened at each stage?", ("stages",)),
+        ("What do the colours mean?", ("method",)),
+        ("How many pieces, and where are nuclei densest?", ("fragment_count", "most_cellular")),
+    ],
+)
+def test_what_a_question_asks_for(question, topics):
+    assert read_question(question).topics == topics
+
+
+@pytest.mark.parametrize(
     "question",
     [
         "Is it benign?",
@@ -95,6 +111,8 @@ def test_sentences_are_not_cut_inside_numbers():
         "How long will the patient live?",
         "How large is the granuloma?",
         "How much fat is there?",
+        "How much glass is there?",
+        "What stage is it?",
         "How many cells are there?",
         "What is the area of the tumour?",
         "What is the capital of France?",

@@ -4,6 +4,7 @@ import { act, here, open, set, state, watch } from './store.js';
 import { addRegion, thumbnail } from './tools.js';
 
 const SUGGESTED = 4;
+const SUGGESTED_LATER = 2; // leaves room for the conversation
 
 /** Resolves to what should stay in the question box: nothing, unless it was refused. */
 export async function submit(question, scope = state.scope) {
@@ -14,6 +15,7 @@ export async function submit(question, scope = state.scope) {
 
 export function mount(root) {
   const ui = parts(root);
+  new ResizeObserver(() => (ui.log.scrollTop = ui.log.scrollHeight)).observe(ui.log);
   ui.stop.onclick = () => act('DELETE', here('/answer'));
   ui.scope.onchange = () => set({ scope: ui.scope.value });
   ui.remove.onclick = () => act('DELETE', here(`/regions/${state.scope}`));
@@ -26,18 +28,18 @@ export function mount(root) {
     ui.model.textContent = whoAnswers(analysis);
     const warnings = [...(analysis?.warnings ?? []), answering?.error].filter(Boolean);
     fill(ui.warnings, warnings, () => warnings.map((text) => make('p', {}, text)));
-    if (fill(ui.log, [state.id, messages, regions, busy], () => messages.flatMap((m, i) => exchange(m, messages[i - 1], regions, busy)))) {
-      ui.log.scrollTop = ui.log.scrollHeight;
-    }
+    const exchanges = () => messages.flatMap((m, i) => exchange(m, messages[i - 1], regions, busy));
+    const hasNews = fill(ui.log, [state.id, messages, regions, busy], exchanges);
     ui.busy.hidden = !busy;
     if (busy) ui.step.textContent = `${answering.progress[0]}…`;
     const asked = messages.filter((m) => m.scope === state.scope).map((m) => m.question);
-    const offered = (analysis?.suggestions ?? []).filter((text) => !busy && !asked.includes(text)).slice(0, SUGGESTED);
+    const offered = (analysis?.suggestions ?? []).filter((text) => !busy && !asked.includes(text)).slice(0, messages.length ? SUGGESTED_LATER : SUGGESTED);
     fill(ui.suggestions, offered, () => offered.map((text) => button(text, () => submit(text))));
     const wholeCase = stated?.slides > 1 ? [['case', `All ${stated.slides} slides of the case`]] : [];
     fillOptions(ui.scope, [['slide', 'Whole slide'], ...wholeCase, ...regions.map((r) => [r.id, r.name])], state.scope);
     ui.remove.hidden = ['slide', 'case'].includes(state.scope);
     ui.view.disabled = ui.geojson.disabled = !stated;
+    if (hasNews) ui.log.scrollTop = ui.log.scrollHeight;
   });
 }
 

@@ -18,6 +18,7 @@ export function mount(root) {
     showNavigationControl: false,
     showNavigator: true,
     navigatorAutoFade: false,
+    navigatorOpacity: 1,
     navigatorSizeRatio: 0.16,
     navigatorBackground: '#fff',
     navigatorDisplayRegionColor: '#6d28d9',
@@ -29,6 +30,7 @@ export function mount(root) {
     gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
   });
   const { viewport } = viewer;
+  viewer.canvas.append(ui.canvas); // over the slide, and under the navigator
   const mpp = () => state.slide?.scale?.mpp;
   const isOpen = () => viewer.world.getItemCount() > 0;
   const toSlide = (point) => {

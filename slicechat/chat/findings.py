@@ -181,7 +181,10 @@ def method(analysis: Analysis) -> Findings:
         "and drops the one unbroken stretch with the lowest total score."
     )
     why = "That shortens the language model's input; the scores give no reason for any one tile."
-    return Findings([], [how, why, PRUNING_MEANING])
+    colours = (
+        "On the map, orange tiles were pruned at the chosen stage, and dark blue ones earlier."
+    )
+    return Findings([], [how, why, colours, PRUNING_MEANING])
 
 
 def scale(analysis: Analysis) -> Findings:

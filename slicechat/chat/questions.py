@@ -79,7 +79,7 @@ def _read_clause(words: list[str], previous: Reading | None) -> Reading:
 
 
 def _read(said: frozenset[str]) -> Reading:
-    if said & {"prune", "tile"} or said >= {"encoder", "why"}:
+    if said & {"prune", "tile"} or said >= {"encoder", "why"} or said >= {"stage", "each"}:
         topics = _about_pruning(said)
     elif "stage" in said:
         return Reading(reply="extent")
@@ -110,7 +110,17 @@ def _about_pruning(said: frozenset[str]) -> list[str]:
 
 
 def _about_cellularity(said: frozenset[str]) -> list[str]:
-    if said & {"count", "size", "length", "share", "why", "stain", "smallest", "longest"}:
+    if said & {
+        "count",
+        "size",
+        "length",
+        "share",
+        "why",
+        "stain",
+        "smallest",
+        "longest",
+        "encoder",
+    }:
         return []
     if "largest" in said and "fragment" in said:
         return []
@@ -124,6 +134,8 @@ def _about_geometry(said: frozenset[str]) -> list[str]:
         return [] if said & {"most", "least", "share", "area", "size", "count"} else topics
     measuring = bool(said & {"size", "area", "length"})
     if extremes := [name for name in EXTREMES if name in said]:
+        if "rank" in said:  # "the second largest" is in the list by size; no other rank is
+            return [*topics, "fragment_sizes"] if extremes == ["largest"] else []
         if "length" in said:  # the greatest length need not be the largest fragment's
             swap = {} if "fragment" in said else {"largest": "longest", "smallest": "shortest"}
             extremes = [swap.get(name, name) for name in extremes]

@@ -4,17 +4,18 @@ import re
 
 _WORDS = {
     "tissue": "tissue tissues specimen sample section biopsy material",
-    "slide": "slide slides image scan scanned picture wsi file case glass selection outline view",
+    "slide": "slide slides image scan scanned picture wsi file case selection outline view",
     "fragment": "fragment fragments fragmented piece pieces core cores chunk chunks bit bits "
     "biopsies sections islands",
     "count": "many count counts counted number single multiple several",
-    "size": "big large small wide size sizes measure measures measured measurement measurements "
+    "size": "big large small size sizes measure measures measured measurement measurements "
     "dimension dimensions extent bigger larger smaller",
     "area": "area areas surface amount much quantity square squared sq mm² mm2 cm² cm2 cover "
     "covers covered",
     "length": "long length lengths longer diameter",
     "share": "share percent percentage proportion fraction ratio coverage occupy occupies "
-    "occupied fill fills filled %",
+    "occupied fill fills filled % portion",
+    "rank": "second third fourth fifth sixth two three four five",
     "largest": "largest biggest main greatest maximum max",
     "smallest": "smallest tiniest",
     "longest": "longest",
@@ -30,9 +31,10 @@ _WORDS = {
     "ignored remain remains remaining compression",
     "tile": "tile tiles token tokens patch patches",
     "stage": "stage stages step steps round rounds",
+    "each": "each every per",
     "why": "why work works explain mean means meaning decide decides decided choose chooses chosen",
-    "prune why": "hilbert router routers orange",
-    "encoder": "encoder model map overlay curve",
+    "prune why": "hilbert orange",
+    "encoder": "encoder model map overlay curve router routers colour colours color colors",
     "where": "where which location located locate region regions part parts zone zones field "
     "fields spot spots find point highlight",
     "side": "left right upper lower bottom centre center central middle half side corner",
@@ -45,14 +47,15 @@ _WORDS = {
     "thanks": "thanks thank ok okay great bye goodbye",
     "it": "it its they them their those that",
     "": """a about all also altogether am an and any approximate approximately are as at available
-    away be been brief briefly by can cm could d did do does each end estimate every for from get
+    away be been brief briefly by can cm could d did do does end estimate for from get
     give go good got had has have here hold holds how i in individual into is just know let lie
     lies like list ll m many me microns micrometers micrometres millimeter millimeters millimetre
-    millimetres mm much my need now of on one ones or our out overall per please present quick re
+    millimetres mm much my need now of on one ones or our out overall please present quick re
     rough roughly s separate short show shows so some take takes tell than the then there these
-    this to total two three four five first second third up us use used ve want was we were what
+    this to total first up us use used ve want was we were what
     whats whole will with would you your after before during entire contain contains consist
-    distinct b c e µm um calculate compute state visible make made""",
+    distinct b c e µm um calculate compute state visible make made happen happens happened very
+    detected found identified identify exactly should""",
 }
 # Each known word, with what it stands for. Words that stand for nothing only link the others.
 MEANINGS: dict[str, frozenset[str]] = {

@@ -68,8 +68,11 @@ def write_draft(
     gaps = [f"{label} was not analysed: {reason}" for label, reason in left_out]
     descriptions: list[str] = []
     conclusions: list[str] = []
+    sources = []
     for label, chat in slides:
-        links = _measure(label, chat.analysis, gaps) + _suggest(label, chat, gaps, progress)
+        links, remarks = _measure(label, chat.analysis, gaps)
+        links += _suggest(label, chat, gaps, progress)
+        sources.append(" ".join([_source(label, chat.analysis), *remarks]))
         chain += links
         measured = [link.answer for link in links if link.source == "measurement"]
         if said := [*measured, *chat.analysis.warnings]:
@@ -86,23 +89,24 @@ def write_draft(
         "MICROSCOPIC DESCRIPTION": descriptions or ["[To be written by the pathologist]"],
         "CONCLUSION": conclusions or ["[To be written by the pathologist]"],
         "NOT ASSESSABLE": [f"- {gap}" for gap in gaps],
-        "SOURCE": [_source(label, chat.analysis) for label, chat in slides],
+        "SOURCE AND METHOD": sources,
     }
     blocks = ("\n".join([title, *lines]) for title, lines in sections.items())
     return Draft("\n\n".join([HEADING, *blocks]) + "\n", chain, gaps)
 
 
-def _measure(label: str, analysis: Analysis, gaps: list[str]) -> list[Link]:
-    """A report wants the same wording every time, so these are the plain findings."""
-    links = []
+def _measure(label: str, analysis: Analysis, gaps: list[str]) -> tuple[list[Link], list[str]]:
+    """The plain findings, since a report wants the same wording every time, and their limits."""
+    links, remarks = [], []
     for topic, question in MEASURED.items():
         findings, measured = gather(analysis, [topic])
-        sentences = [*(fact.wordings[0] for fact in findings.facts), *findings.remarks]
+        facts = [fact.wordings[0] for fact in findings.facts]
         if measured:
-            links.append(Link(label, question, " ".join(sentences), "measurement"))
+            links.append(Link(label, question, " ".join(facts or findings.remarks), "measurement"))
+            remarks += findings.remarks if facts else []
         else:
-            gaps.append(f"{label}: {' '.join(sentences)}")
-    return links
+            gaps.append(f"{label}: {' '.join(findings.remarks)}")
+    return links, remarks
 
 
 def _suggest(label: str, chat: Chat, gaps: list[str], progress: Progress) -> list[Link]:

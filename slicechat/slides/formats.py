@@ -97,6 +97,7 @@ def _needs_tifffile(path: Path) -> bool:
     """Whether OpenSlide would misread this TIFF. Also refuses one that was cut short."""
     import tifffile
 
+    tifffile.logger().disabled = True  # our own message says what is wrong
     try:
         with tifffile.TiffFile(path) as tiff:
             pages = list(tiff.pages)

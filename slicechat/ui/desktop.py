@@ -1,5 +1,6 @@
 """The page in a window of its own, with the system's open and save dialogs."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def show_window(address: str, on_open: Callable[[Dialogs], None]) -> None:
         "slicechat", address, width=1366, height=768, min_size=(1000, 600), text_select=True
     )
     on_open(Dialogs(window))
-    webview.start()
+    webview.start(gui="qt" if sys.platform == "linux" else None)
 
 
 def _paths(chosen: Any) -> list[Path]:

@@ -87,9 +87,9 @@ def _model_controls(station: Station, page: gr.Blocks) -> None:
     about = gr.Textbox(label="About it", interactive=False, max_lines=8)
     wanted = gr.Radio(list(RELEASED_RUNS), value=next(iter(RELEASED_RUNS)), label="Get a model")
     with gr.Row():
-        check = gr.Button("What it needs", size="sm")
-        get = gr.Button("Download", size="sm", variant="primary", interactive=False)
-        stop = gr.Button("Stop", size="sm")
+        check = gr.Button("What it needs", size="sm", min_width=100)
+        get = gr.Button("Download", size="sm", min_width=90, variant="primary", interactive=False)
+        stop = gr.Button("Stop", size="sm", min_width=50)
     news = gr.Textbox(label="Download", interactive=False, max_lines=14, elem_id="download-news")
 
     def choices() -> gr.Radio:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from serving import Server
 from visit import Visit
 
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")

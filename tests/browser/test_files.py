@@ -111,7 +111,7 @@ def test_real_formats(visit, biopsies):
 def test_pen_is_drawn_and_can_be_put_back(visit, biopsies):
     user = visit(biopsies)
     user.choose("tcga-green-pen.png")
-    user.page.get_by_placeholder("µm per pixel").fill("12")
+    user.page.get_by_placeholder("µm per pixel").fill("4")
     user.press("Set scale")
     user.analysed()
     user.page.get_by_label("Layer").select_option(label="Tissue mask")

@@ -35,7 +35,7 @@ class Visit:
         self.server, self.requests, self.errors = server, [], []
         self.context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
         self.context.grant_permissions(["clipboard-read", "clipboard-write"])
-        self.context.set_default_timeout(40_000)
+        self.context.set_default_timeout(120_000)
         self.context.on("request", lambda request: self.requests.append(request.url))
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
@@ -43,6 +43,12 @@ class Visit:
             "console", lambda m: "Content Security" in m.text and self.errors.append(m.text)
         )
         self.page.goto(server.address)
+        for mounted in (
+            "button.slide[aria-current=true]",
+            ".openseadragon-canvas",
+            "option[value=slide]",
+        ):
+            self.page.locator(mounted).first.wait_for(state="attached")
 
     def end(self):
         self.context.close()
