@@ -3,8 +3,8 @@
 | Format | Stored parts                                               | Kernel                  |
 |--------|------------------------------------------------------------|-------------------------|
 | int8   | `int8` [out, in], `scale` [out]                            | PyTorch, any device     |
-| int4   | `int4` [out, in / 2], `scale` and `zero` [out, in / GROUP] | PyTorch, x86 CPU        |
-| nf4    | `nf4` [out, in / 2], `absmax` [out, in / GROUP]            | bitsandbytes, CUDA      |
+| int4   | `int4` [out, in / 2], `scale` and `zero` [out, in / 32]    | PyTorch, x86 CPU        |
+| nf4    | `nf4` [out, in / 2], `absmax` [out, in / 64]               | bitsandbytes, CUDA      |
 
 Four-bit codes are packed two to a byte, the first in the high half. A format that has no
 kernel on the device is widened to int8 as it is loaded.
@@ -19,7 +19,9 @@ from torch import Tensor, nn
 from slicechat.model.config import Quantization
 
 Parts = dict[str, Tensor]
-GROUP = 64
+INT4_GROUP, NF4_GROUP = 32, 64  # weights that share a scale
+INT4_REFITS = 3
+CACHED_WEIGHTS = 2**18  # quantized at once, so that the work stays in the processor's cache
 ROWS_AT_ONCE = 2048  # bounds the float32 copy of a large matrix
 # Quantiles of the normal distribution, as defined by QLoRA (Dettmers et al. 2023).
 NF4_LEVELS = (
@@ -33,11 +35,12 @@ NF4_LEVELS = (
 def quantize(weight: Tensor, form: Quantization) -> Parts:
     if form == "none":
         return {"weight": weight.contiguous()}
-    fits_four_bits = weight.shape[0] % 16 == 0 and weight.shape[1] % GROUP == 0
+    fits_four_bits = weight.shape[0] % 16 == 0 and weight.shape[1] % NF4_GROUP == 0
     convert = {"int4": _to_int4, "nf4": _to_nf4, "int8": _to_int8}[
         form if fits_four_bits else "int8"
     ]
-    return _join([convert(rows.float()) for rows in weight.split(ROWS_AT_ONCE)])
+    pieces = weight.split(max(1, CACHED_WEIGHTS // weight.shape[1]))
+    return _join([convert(rows.float()) for rows in pieces])
 
 
 def dequantize(parts: Parts) -> Tensor:
@@ -46,9 +49,9 @@ def dequantize(parts: Parts) -> Tensor:
     if "int8" in parts:
         return parts["int8"] * parts["scale"].float()[:, None]
     if "int4" in parts:
-        codes = _unpack(parts["int4"]).unflatten(1, (-1, GROUP)) - 8.0
+        codes = _unpack(parts["int4"]).unflatten(1, (-1, INT4_GROUP)) - 8.0
         return (codes * parts["scale"][..., None] + parts["zero"][..., None]).flatten(1)
-    levels = torch.tensor(NF4_LEVELS)[_unpack(parts["nf4"]).int()].unflatten(1, (-1, GROUP))
+    levels = torch.tensor(NF4_LEVELS)[_unpack(parts["nf4"]).int()].unflatten(1, (-1, NF4_GROUP))
     return (levels * parts["absmax"][..., None]).flatten(1)
 
 
@@ -103,7 +106,9 @@ class Int4Linear(nn.Module):
         self.register_parameter("bias", None)
 
     def forward(self, x: Tensor) -> Tensor:
-        y = torch._weight_int4pack_mm_for_cpu(x.bfloat16(), self.codes, GROUP, self.scale_and_zero)
+        y = torch._weight_int4pack_mm_for_cpu(
+            x.bfloat16(), self.codes, INT4_GROUP, self.scale_and_zero
+        )
         return _plus(y.to(x.dtype), self.bias)
 
 
@@ -118,7 +123,7 @@ class Nf4Linear(nn.Module):
             absmax=parts["absmax"].to(device, torch.float32).flatten(),
             shape=torch.Size([rows, 2 * half_columns]),
             code=torch.tensor(NF4_LEVELS, device=device),
-            blocksize=GROUP,
+            blocksize=NF4_GROUP,
             quant_type="nf4",
             dtype=dtype,
         )
@@ -141,16 +146,24 @@ def _to_int8(weight: Tensor) -> Parts:
 
 
 def _to_int4(weight: Tensor) -> Parts:
-    groups = weight.unflatten(1, (-1, GROUP))
-    low, high = groups.amin(dim=2), groups.amax(dim=2)
-    scale = ((high - low) / 15).clamp(min=1e-12).bfloat16()
-    zero = (low + 8 * scale.float()).bfloat16()
-    codes = ((groups - zero[..., None]) / scale[..., None]).add_(8).round_().clamp_(0, 15)
-    return {"int4": _pack(codes.flatten(1)), "scale": scale, "zero": zero}
+    """Each group's levels start from its range, and are then fitted by least squares."""
+    groups = weight.unflatten(1, (-1, INT4_GROUP))
+    low, high = groups.aminmax(dim=2, keepdim=True)
+    scale, mean = ((high - low) / 15).clamp(min=1e-12), groups.mean(dim=2, keepdim=True)
+    zero, centred = low + 8 * scale, groups - mean
+    for _ in range(INT4_REFITS):
+        codes = (groups - zero).div_(scale).round_().clamp_(-8, 7)
+        middle = codes.mean(dim=2, keepdim=True)
+        spread = codes.sub_(middle).square().sum(dim=2, keepdim=True).clamp(min=1e-6)
+        scale = (codes.mul_(centred).sum(dim=2, keepdim=True) / spread).clamp(min=1e-12)
+        zero = mean - scale * middle
+    scale, zero = scale.bfloat16(), zero.bfloat16()
+    codes = (groups - zero).div_(scale).round_().clamp_(-8, 7).add_(8)
+    return {"int4": _pack(codes.flatten(1)), "scale": scale[..., 0], "zero": zero[..., 0]}
 
 
 def _to_nf4(weight: Tensor) -> Parts:
-    groups = weight.unflatten(1, (-1, GROUP))
+    groups = weight.unflatten(1, (-1, NF4_GROUP))
     absmax = groups.abs().amax(dim=2).clamp(min=1e-12)
     levels = torch.tensor(NF4_LEVELS)
     borders = (levels[1:] + levels[:-1]) / 2

@@ -32,7 +32,7 @@ ENCODER, PROJECTOR = "modality_encoder.model.", "modality_projector.projector."
 DECODER, HEAD = "llm.model.language_model.", "llm.lm_head."
 MAX_SLIDE_TOKENS = 16384  # half of Qwen's context; its keys and values take 1.9 GB in float32
 # Of a whole pack, whose embeddings, head and encoder have more bits than its layers.
-BYTES_PER_PARAMETER = {"nf4": 0.75, "int4": 0.75, "int8": 1.12, "none": 4}
+BYTES_PER_PARAMETER = {"nf4": 0.75, "int4": 0.8, "int8": 1.12, "none": 4}
 CONCH_LICENCE = "CC BY-NC-ND 4.0: non-commercial research only, no redistribution"
 LICENCES = {
     "SLICEChat": "none is stated; ask its authors before any use beyond research",

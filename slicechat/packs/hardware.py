@@ -59,7 +59,7 @@ def needed_bytes(part: LanguageModelPart, device: torch.device, tokens: int) -> 
     config, float_bytes = part.config, activation_dtype(device).itemsize
     head_bytes: float = float_bytes if part.quantization == "none" else 1
     four_bits = part.quantization != "int8" and part.quantization == best_quantization(device)
-    weights = layer_parameters(config) * (0.5625 if four_bits else head_bytes)
+    weights = layer_parameters(config) * (0.625 if four_bits else head_bytes)
     head = config.vocabulary * config.width * head_bytes
     per_token = 2 * config.layers * config.width // config.heads * config.kv_heads * float_bytes
     return int(weights + head + (tokens + 2048) * per_token + WORKING_BYTES)
