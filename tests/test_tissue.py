@@ -9,6 +9,7 @@ from slicechat.analysis.survey import survey_slide
 from slicechat.progress import silent
 from slicechat.slides.practice import write_pyramid
 from slicechat.slides.slide import Slide
+from slicechat.slides.stain import judge_stain
 from slicechat.slides.tissue import find_tissue
 
 
@@ -57,3 +58,15 @@ def test_marks_are_left_out_and_can_be_put_back(run, tmp_path, drawn):
     assert whole["tissue_mm2"] == pytest.approx(
         line["tissue_mm2"] + line["left_out_mm2"], abs=0.002
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "stain"),
+    [("BS11__HE", "H&E"), ("glycogenstorage__PAS", "other"), ("congored__congored", "other")],
+)
+def test_stains(shared, name, stain):
+    tiles = [
+        Image.open(path).resize((112, 112))
+        for path in shared(f"data/atlas-tiles/{name}").glob("*.jpg")
+    ]
+    assert judge_stain(np.vstack(tiles), np.full(3, 243, np.float32)) == stain

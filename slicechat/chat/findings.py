@@ -205,7 +205,9 @@ def tile_size(analysis: Analysis) -> Findings:
 
 def stain(analysis: Analysis) -> Findings:
     if _survey(analysis).stain == "H&E":
-        return Findings([], ["The colours fit H&E, though colour alone cannot tell it from PAS."])
+        return Findings(
+            [], ["The colours fit H&E, though PAS or a red immunostain can look alike."]
+        )
     return Findings([], ["The colours do not look like H&E; I cannot tell which stain it is."])
 
 

@@ -29,12 +29,14 @@ def sample_stain(slide: Slide, tissue: Tissue, glass: Floats) -> Stain:
 
 
 def judge_stain(pixels: Pixels, glass: Floats) -> Stain:
-    """H&E needs some eosin, and next to no brown, green or pure blue. PAS can pass for it."""
+    """H&E needs some eosin, and next to no brown, green or pure blue."""
     density = optical_density(pixels, glass).reshape(-1, 3)
     density = density[density.sum(axis=1) > 0.4]
     if len(density) < 100:
         return "other"
     red, green, blue = (density / density.sum(axis=1, keepdims=True)).T
-    has_eosin = np.percentile(green - red, 90) > 0.115
+    pinkest = green - red >= np.percentile(green - red, 80)
+    is_magenta = np.median(blue[pinkest]) < 0.33 * np.median(green[pinkest])  # strong PAS
+    has_eosin = np.percentile(green - red, 90) > 0.115 and not is_magenta
     brown, cool = np.mean(blue > green), np.mean(red > green + 0.03)
     return "H&E" if has_eosin and brown < 0.05 and cool < 0.15 else "other"
