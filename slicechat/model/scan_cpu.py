@@ -111,7 +111,7 @@ class CpuScan(torch.autograd.Function):
         ctx.reverse = reverse
         inputs = [tensor.detach().numpy() for tensor in (x, delta, A, B, C)]
         y, bands = torch.empty_like(x), _bands(x.shape[1])
-        calls = [(*inputs, reverse, *band, y.numpy()) for band in bands]
+        calls: list[tuple[Any, ...]] = [(*inputs, reverse, *band, y.numpy()) for band in bands]
         _in_parallel(lambda i: _forward(*calls[i]), len(bands))
         return y
 
@@ -125,8 +125,8 @@ class CpuScan(torch.autograd.Function):
         shared = [tensor.numpy() for tensor in (dy.contiguous(), dx, ddelta, dA)]
 
         def band(i: int) -> None:
-            own = (dB[i].numpy(), dC[i].numpy())
-            _backward(*[*inputs, ctx.reverse, *bands[i], *shared, *own])
+            call: tuple[Any, ...] = (*inputs, ctx.reverse, *bands[i], *shared)
+            _backward(*(*call, dB[i].numpy(), dC[i].numpy()))
 
         _in_parallel(band, len(bands))
         return dx, ddelta, dA, dB.sum(dim=0), dC.sum(dim=0), None

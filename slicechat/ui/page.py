@@ -12,6 +12,11 @@ from slicechat.storage import ASSETS
 from slicechat.ui.station import Station
 
 HEAD = '<script src="/vendor/openseadragon.min.js"></script>'
+# A panel takes no input until its script is there to act on it.
+MOUNT = """import('/page/NAME.js').then(panel => {
+    panel.mount(element);
+    element.querySelector('.body').inert = false;
+})"""
 ASK = "async text => (await import('/page/chat.js')).submit(text)"
 CHOOSE = "async name => (await import('/page/store.js')).choosePack(name)"
 
@@ -62,8 +67,8 @@ def _tab(title: str) -> gr.Tab:
 def _panel(name: str) -> None:
     markup = (ASSETS / "page" / f"{name}.html").read_text(encoding="utf-8")
     gr.HTML(
-        html_template=f'<div class="body">{markup}</div>',
-        js_on_load=f"import('/page/{name}.js').then(panel => panel.mount(element))",
+        html_template=f'<div class="body" inert>{markup}</div>',
+        js_on_load=MOUNT.replace("NAME", name),
         apply_default_css=False,
         elem_id=f"{name}-panel",
         elem_classes="panel",

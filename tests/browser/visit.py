@@ -64,6 +64,8 @@ class Visit:
 
     def tab(self, name):
         self.page.get_by_role("tab", name=name).click()
+        if name != "Model":
+            self.page.locator(f"#{name.lower()}-panel .body:not([inert])").wait_for()
 
     def choose(self, name):
         self.page.locator("button.slide", has_text=name).click()
