@@ -1,12 +1,12 @@
 """Fetch a large file so that an interrupted download goes on where it stopped."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from slicechat.errors import SlicechatError
 from slicechat.progress import Progress, silent
+from slicechat.storage import sha256_of
 
 ATTEMPTS = 3  # in a row that bring no new bytes
 
@@ -44,8 +44,7 @@ def download(
                 f"Could not download {target.name} ({cause}). Check the network connection and "
                 "try again; it resumes where it stopped."
             )
-    with partial.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    digest = sha256_of(partial)
     if partial.stat().st_size != remote.size or remote.sha256 not in (None, digest):
         partial.unlink()
         raise SlicechatError(f"{target.name} arrived damaged, and was discarded. Try again.")

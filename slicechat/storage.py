@@ -1,5 +1,6 @@
 """Where slicechat keeps things, and how it writes them."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -61,3 +62,8 @@ def write_text(path: Path, text: str) -> None:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

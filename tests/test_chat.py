@@ -21,6 +21,9 @@ class Scripted(Speaker):
         super().__init__(pack)
         self.reply, self.heard = reply, []
 
+    def chances(self, analysis, question, letters, progress=None):
+        return [1 / len(letters)] * len(letters)
+
     def texts(self, analysis, turns, limit, progress=None):
         self.heard.append(turns)
         return (self.reply[: match.end()] for match in re.finditer(r"\S+", self.reply))
@@ -67,7 +70,7 @@ def test_without_the_language_model_findings_are_plain(analysis):
 )
 def test_a_wrong_sentence_is_replaced_by_the_finding(analysis, language_model, reply):
     answer = Chat(analysis, Scripted(analysis.pack, reply)).ask("How many fragments?")
-    assert answer.text.startswith("The tissue lies in 2 fragments. Pieces that touch")
+    assert answer.text.startswith("The tissue lies in 2 fragments.\n\nPieces that touch")
     assert answer.replaced == 1
 
 
@@ -110,10 +113,11 @@ def test_what_a_question_asks_for(question, topics):
         "Is it HER2 positive?",
         "How long will the patient live?",
         "How large is the granuloma?",
-        "How much fat is there?",
+        "Are there lymphocytes in the fat?",
+        "Is the stroma scarred?",
         "How much glass is there?",
         "What stage is it?",
-        "How many cells are there?",
+        "How big are the cells?",
         "What is the area of the tumour?",
         "What is the capital of France?",
     ],
@@ -169,20 +173,10 @@ def test_a_diagnostic_pack_declines_other_stains_and_drawn_slides(analysis):
         assert chat.speaker.heard == []
 
 
-def test_a_draft_states_measurements_and_leaves_the_diagnosis_open(run, slide, tmp_path):
-    (draft,) = run("report", slide, "--organ", "lung", "-o", tmp_path / "a.txt", "--json").lines
-    assert (tmp_path / "a.txt").read_text(encoding="utf-8") == draft["text"]
-    assert "Organ (as given): lung" in draft["text"]
-    assert "CONCLUSION\n[To be written by the pathologist]" in draft["text"]
-    assert all(link["answer"] in draft["text"] for link in draft["chain"])
-    assert "2 fragments" in draft["text"] and "Diagnosis" in draft["not_assessable"][0]
-
-
-def test_a_models_conclusion_is_marked_unconfirmed(analysis):
-    draft = write_draft(
-        [("A1", diagnostic(analysis, "Adenocarcinoma."))], Case(), left_out=[("B1", "no scale")]
-    )
-    assert "CONCLUSION\nA1 [unconfirmed]: The model suggests: Adenocarcinoma." in draft.text
+def test_a_models_free_text_is_checked_and_marked_unconfirmed(analysis):
+    chat = diagnostic(analysis, "Adenocarcinoma. It is 3 cm.")
+    draft = write_draft([("A1", chat)], Case(organ="liver"), left_out=[("B1", "no scale")])
+    assert "CONCLUSION\nAdenocarcinoma. [unconfirmed]\n" in draft.text
     assert "B1 was not analysed: no scale" in draft.not_assessable
 
 

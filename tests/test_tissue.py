@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -41,6 +43,19 @@ def test_real_pen_is_not_tissue(shared, colour):
     assert mask[~pen].mean() > 0.1
 
 
+@pytest.mark.parametrize("colour", ["green", "red"])
+def test_real_pen_on_the_command_line(run, shared, tmp_path, colour):
+    marks = shared("slides/marks")
+    pen = np.asarray(Image.open(marks / f"histoqc_pen_{colour}_mask.png").convert("L")) > 0
+    picture, tiles = marks / f"histoqc_pen_{colour}.png", tmp_path / "tiles.geojson"
+    assert "left out as pen" in run("map", picture, "--mpp", 8, "-o", tiles).err
+    rings = [
+        tile["geometry"]["coordinates"][0] for tile in json.loads(tiles.read_text())["features"]
+    ]
+    x, y = np.minimum(np.mean(rings, axis=1), np.array(pen.shape[::-1]) - 1).astype(int).T
+    assert pen[y, x].mean() < 0.1
+
+
 def test_marks_are_left_out_and_can_be_put_back(run, tmp_path, drawn):
     pixels = np.vstack([drawn, np.full_like(drawn, 243)])
     cv2.line(pixels, (200, 1500), (1400, 1600), (30, 130, 70), 220)  # pen
@@ -62,7 +77,11 @@ def test_marks_are_left_out_and_can_be_put_back(run, tmp_path, drawn):
 
 @pytest.mark.parametrize(
     ("name", "stain"),
-    [("BS11__HE", "H&E"), ("glycogenstorage__PAS", "other"), ("congored__congored", "other")],
+    [
+        *((name, "H&E") for name in ("BS11__HE", "pleomorphism__HE", "glycogenstorage__HE")),
+        *((name, "other") for name in ("glycogenstorage__PAS", "glycogenstorage__PASD")),
+        ("congored__congored", "other"),
+    ],
 )
 def test_stains(shared, name, stain):
     tiles = [

@@ -12,11 +12,10 @@ from slicechat.packs.manifest import TileEncoderPart
 from slicechat.slides.geometry import Floats, Integers, Size
 from slicechat.slides.readers.base import damaged
 from slicechat.slides.slide import Slide
-from slicechat.slides.tiles import Tiles, check_tile_count
+from slicechat.slides.tiles import MPP_AT_1X, Tiles, check_tile_count
 from slicechat.storage import writing
 
 FEATURE_SUFFIXES = frozenset({".h5", ".hdf5", ".pt"})
-MPP_AT_1X = 10.0
 GRID_STEP = 512  # slide pixels drawn per grid unit, where the real positions are unknown
 
 

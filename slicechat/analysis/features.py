@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from slicechat.analysis.cache import Arrays, SlideCache
@@ -13,6 +15,7 @@ from slicechat.analysis.result import TileFeatures
 from slicechat.errors import SlicechatError, UnreadableRegionError
 from slicechat.packs.manifest import TileEncoderPart
 from slicechat.progress import Progress
+from slicechat.slides.focus import sharpness
 from slicechat.slides.geometry import Integers, Pixels
 from slicechat.slides.nuclei import cellularity
 from slicechat.slides.readers.base import damaged
@@ -78,22 +81,24 @@ def _read_block(
     # Otherwise an unplugged drive would be remembered as damage to the slide.
     if len(pixels) < len(rows):
         slide.check_present()
-    tile_mpp = slide.mpp * tiles.step / part.tiling.pixels
-    scores = np.array([cellularity(tile, tile_mpp) for tile in pixels.values()], np.float32)
-    arrays = {"rows": np.array(list(pixels), np.int64), "cellularity": scores}
+    microns = (round(slide.mpp * tiles.step),) * 2
+    scaled = (
+        np.asarray(cv2.resize(tile, microns, interpolation=cv2.INTER_AREA), np.uint8)
+        for tile in pixels.values()
+    )
+    measures = [(*cellularity(tile), sharpness(tile)) for tile in scaled]
+    arrays = {"rows": np.array(list(pixels), np.int64), "measures": np.array(measures, np.float32)}
     return np.array(list(pixels.values()), np.uint8), arrays
 
 
 def _assemble(slide: Slide, tiles: Tiles, blocks: list[Arrays]) -> TileFeatures:
     if not blocks:
         raise damaged(slide.path, "none of its tiles can be decoded")
-    rows, features, scores = (
+    rows, features, measures = (
         np.concatenate([block[name] for block in blocks])
-        for name in ("rows", "features", "cellularity")
+        for name in ("rows", "features", "measures")
     )
     if not np.isfinite(features).all():
         raise SlicechatError("The tile encoder gave values that are not numbers. Reinstall it.")
-    raster = rows.argsort()
-    return TileFeatures(
-        tiles[rows[raster]], features[raster], scores[raster], len(tiles) - len(rows)
-    )
+    found = TileFeatures(tiles[rows], features, *measures.T)
+    return replace(found[rows.argsort()], unreadable=len(tiles) - len(rows))

@@ -35,8 +35,7 @@ def stage_areas_mm2(analysis: Analysis) -> list[float] | None:
 def pruned_regions(analysis: Analysis) -> list[tuple[int, Box]]:
     """Each connected patch that one stage dropped, with that stage: the most cellular first, or
     the largest where cellularity is unknown."""
-    tiles, scores, survey = analysis.tiles, analysis.features.cellularity, analysis.survey
-    is_he = survey is not None and survey.stain == "H&E"
+    tiles, scores = analysis.tiles, analysis.cellularity
     x, y = tiles.cells.T
     patches = []
     for stage in range(1, len(analysis.pruning.stage_counts)):
@@ -47,7 +46,7 @@ def pruned_regions(analysis: Analysis) -> list[tuple[int, Box]]:
         label_of = labels[y, x] * dropped
         for label in range(1, count):
             rows = np.flatnonzero(label_of == label)
-            rank = scores[rows].mean() if is_he and scores is not None else len(rows)
+            rank = len(rows) if scores is None else scores[rows].mean()
             patches.append((-float(rank), stage, bounding_box(tiles[rows])))
     return [(stage, box) for _, stage, box in sorted(patches)[:LONGEST_TOUR]]
 
@@ -60,7 +59,7 @@ def similar_tiles(analysis: Analysis, row: int, count: int = 12) -> Integers:
     centred = features - features.mean(axis=0)
     cosines = centred @ centred[row] / np.linalg.norm(centred, axis=1).clip(min=1e-12)
     ranked = np.argsort(-cosines, kind="stable")
-    return ranked[ranked != row][:count]
+    return np.asarray(ranked[ranked != row][:count])
 
 
 def bounding_box(tiles: Tiles) -> Box:

@@ -1,35 +1,41 @@
-"""The pruning map as a figure, an animation, or GeoJSON for QuPath."""
+"""The pruning map as a figure, an animation, or GeoJSON for QuPath, and the tissue map."""
 
 import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from slicechat.analysis.inspection import bounding_box, stage_areas_mm2
 from slicechat.analysis.result import Analysis
 from slicechat.errors import SlicechatError
-from slicechat.slides.geometry import Box
+from slicechat.slides.geometry import Box, Mask
 from slicechat.storage import writing
+from slicechat.tissues import COLOURS
 
 MAP_SUFFIXES = (".png", ".pdf", ".gif", ".geojson")
-NEWLY_PRUNED, EARLIER_PRUNED, KEPT = (255, 140, 0), (16, 42, 110), (0, 158, 115)
+NEWLY_PRUNED, EARLIER_PRUNED, KEPT = "#ff8c00", "#102a6e", "#009e73"
 OPACITY = 170
 PANEL_WIDTH, PANEL_HEIGHT, LINE, GAP = 900, 900, 44, 24
 
 
-def check_map_path(path: Path) -> None:
-    if path.suffix.lower() not in MAP_SUFFIXES:
-        raise SlicechatError(f"A map is saved as {', '.join(MAP_SUFFIXES)}; not as {path.name}.")
+def check_map_path(path: Path, tissue_types: bool = False) -> None:
+    suffixes = MAP_SUFFIXES[:2] if tissue_types else MAP_SUFFIXES
+    if path.suffix.lower() not in suffixes:
+        raise SlicechatError(f"This map is saved as {', '.join(suffixes)}; not as {path.name}.")
 
 
-def save_map(analysis: Analysis, path: Path) -> None:
+def save_map(analysis: Analysis, path: Path, *, tissue_types: bool = False) -> None:
     """The suffix chooses the format. No format holds the slide's name or label."""
-    check_map_path(path)
+    check_map_path(path, tissue_types)
     suffix, stages = path.suffix.lower(), range(len(analysis.pruning.stage_counts))
     with writing(path) as scratch:
+        if tissue_types:
+            draw_tissue_types(analysis).save(scratch, dpi=(300, 300), quality=95)
+            return
         if suffix == ".geojson":
             scratch.write_text(json.dumps(to_geojson(analysis)), encoding="utf-8")
             return
@@ -45,7 +51,7 @@ def save_map(analysis: Analysis, path: Path) -> None:
 
 
 def to_geojson(analysis: Analysis) -> dict[str, Any]:
-    """One QuPath tile object for each tile, classed by its fate, with its router scores."""
+    """One QuPath tile object for each tile, classed by its fate and named by its tissue."""
     features, pruning = [], analysis.pruning
     for row, stage in enumerate(pruning.dropped_at.tolist()):
         x, y, side, _ = analysis.tiles.box(row)
@@ -57,33 +63,46 @@ def to_geojson(analysis: Analysis) -> dict[str, Any]:
             "objectType": "tile",
             "classification": {
                 "name": f"Pruned at stage {stage}" if stage else "Kept",
-                "color": colour,
+                "color": ImageColor.getrgb(colour),
             },
             "measurements": {f"Router {n} score": s for n, s in scores if math.isfinite(s)},
         }
+        if (types := analysis.features.types) is not None:
+            properties["name"] = str(types[row])
         geometry = {"type": "Polygon", "coordinates": [ring]}
         features.append({"type": "Feature", "geometry": geometry, "properties": properties})
     return {"type": "FeatureCollection", "features": features}
 
 
-def draw_stage(analysis: Analysis, stage: int) -> Image.Image:
-    view = _view(analysis)
-    zoom = min(PANEL_WIDTH / view.width, PANEL_HEIGHT / view.height)
-    size = (max(1, round(view.width * zoom)), max(1, round(view.height * zoom)))
-    picture = _background(analysis, view, size)
-    colours = Image.new("RGBA", size)
-    pen, origin, tiles = ImageDraw.Draw(colours), (view.x, view.y), analysis.tiles
-    starts = np.rint((tiles.corners - origin) * zoom)
-    ends = np.maximum(starts, np.rint((tiles.corners - origin + tiles.step) * zoom) - 1)
-    for start, end, dropped in zip(starts, ends, analysis.pruning.dropped_at, strict=True):
-        if 0 < dropped <= stage:
-            colour = NEWLY_PRUNED if dropped == stage else EARLIER_PRUNED
-            pen.rectangle([*start, *end], (*colour, OPACITY))
-        elif analysis.survey is None:
-            pen.rectangle([*start, *end], (214, 190, 208, 255))
-    picture.paste(colours, mask=colours)
+def draw_tissue_types(analysis: Analysis, names: Mapping[str, str] | None = None) -> Image.Image:
+    """The slide, its tissue map, and a legend with the shares."""
+    if not analysis.composition:
+        raise SlicechatError("There is no tissue map. It needs an H&E slide and the model lite.")
+    shares = {name: share for name, share in analysis.composition.items() if share}
+    layers = [(analysis.features.holds(name), COLOURS[name]) for name in shares]
+    (plain, zoom), (mapped, _) = _painted(analysis, []), _painted(analysis, layers)
+    across, down = (
+        (0, plain.height + GAP) if plain.width > 1.6 * plain.height else (plain.width + GAP, 0)
+    )
+    width, height = across + plain.width, max(down + plain.height, len(layers) * LINE)
+    sheet = Image.new("RGB", (width + 440, height + LINE), "white")
+    sheet.paste(plain)
+    sheet.paste(mapped, (across, down))
+    for line, (name, share) in enumerate(shares.items()):
+        stated = f"{share:.0%}" if share >= 0.005 else "<1%"
+        meaning = f"{(names or {}).get(name, name)} {stated}"
+        _legend(sheet, width + GAP, line * LINE, COLOURS[name], meaning)
+    _scale_bar(sheet, (analysis.scale.mpp or 0) / zoom)
+    return sheet
 
-    panel = Image.new("RGB", (PANEL_WIDTH, size[1] + 2 * LINE), "white")
+
+def draw_stage(analysis: Analysis, stage: int) -> Image.Image:
+    dropped_at = analysis.pruning.dropped_at
+    is_gone = (dropped_at > 0) & (dropped_at <= stage)
+    layers = [(is_gone, EARLIER_PRUNED), (is_gone & (dropped_at == stage), NEWLY_PRUNED)]
+    bare = [(~is_gone, "#d6bed0")] if analysis.survey is None else []
+    picture, zoom = _painted(analysis, [*layers, *bare])
+    panel = Image.new("RGB", (PANEL_WIDTH, picture.height + 2 * LINE), "white")
     panel.paste(picture, (0, LINE))
     caption = f"{f'Stage {stage}' if stage else 'Input'}: "
     caption += f"{analysis.pruning.stage_counts[stage]:,} tokens"
@@ -93,6 +112,22 @@ def draw_stage(analysis: Analysis, stage: int) -> Image.Image:
     if mpp := analysis.scale.mpp:
         _scale_bar(panel, mpp / zoom)
     return panel
+
+
+def _painted(analysis: Analysis, layers: list[tuple[Mask, str]]) -> tuple[Image.Image, float]:
+    """The slide with each layer's tiles in its colour, and its pixels per slide pixel."""
+    view, tiles = _view(analysis), analysis.tiles
+    zoom = min(PANEL_WIDTH / view.width, PANEL_HEIGHT / view.height)
+    size = (max(1, round(view.width * zoom)), max(1, round(view.height * zoom)))
+    picture, colours = _background(analysis, view, size), Image.new("RGBA", size)
+    corners, pen = tiles.corners - (view.x, view.y), ImageDraw.Draw(colours)
+    starts = np.rint(corners * zoom)
+    boxes = np.hstack([starts, np.maximum(starts, np.rint((corners + tiles.step) * zoom) - 1)])
+    for chosen, colour in layers:
+        for box in boxes[chosen].tolist():
+            pen.rectangle(box, (*ImageColor.getrgb(colour), OPACITY))
+    picture.paste(colours, mask=colours)
+    return picture, zoom
 
 
 def _view(analysis: Analysis) -> Box:
@@ -132,11 +167,15 @@ def _sheet(analysis: Analysis, panels: list[Image.Image], columns: int) -> Image
         sheet.paste(panel, (GAP + index % columns * width, GAP + index // columns * height))
     legend = ((NEWLY_PRUNED, "Pruned at this stage"), (EARLIER_PRUNED, "Pruned earlier"))
     for left, (colour, meaning) in zip((GAP, GAP + 360), legend, strict=True):
-        ImageDraw.Draw(sheet).rectangle([left, bottom + 8, left + 28, bottom + 36], colour)
-        _write(sheet, left + 40, bottom, meaning)
+        _legend(sheet, left, bottom, colour, meaning)
     keep = f"{analysis.pack.name}, {analysis.pruning.keep:.0%} kept"
     _write(sheet, GAP, bottom + LINE, f"{keep}. Kept is not evidence; pruned is not unseen.")
     return sheet
+
+
+def _legend(image: Image.Image, x: int, y: int, colour: str, meaning: str) -> None:
+    ImageDraw.Draw(image).rectangle([x, y + 8, x + 28, y + 36], colour)
+    _write(image, x + 40, y, meaning)
 
 
 def _write(image: Image.Image, x: int, y: int, text: str) -> None:

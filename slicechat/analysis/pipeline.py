@@ -13,6 +13,7 @@ from slicechat.analysis.features import encode_tiles, features_key
 from slicechat.analysis.regions import UNPRUNED_TILES, cut_region
 from slicechat.analysis.result import Analysis, Pruning, Settings, Survey, TileFeatures
 from slicechat.analysis.survey import no_tissue, survey_slide
+from slicechat.analysis.tissue_map import COARSEST_MPP, name_tiles
 from slicechat.analysis.warnings import collect_warnings
 from slicechat.packs.manifest import Pack, TileEncoderPart
 from slicechat.progress import Progress, silent
@@ -50,6 +51,8 @@ class Analyzer:
                 survey, tiles = survey_and_tile(slide, cache, part, settings, progress)
             with _timing(seconds, "tile_features"):
                 features = encode_tiles(slide, tiles, part, self.tile_encoder, cache, progress)
+            if survey.stain == "H&E" and slide.mpp <= COARSEST_MPP:
+                features = name_tiles(features, self.pack)
             key = (features_key(slide, tiles, part), features.unreadable)
         if settings.outline:
             survey, features = cut_region(survey, features, settings.outline)

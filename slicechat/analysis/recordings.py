@@ -25,6 +25,7 @@ from slicechat.storage import home_folder, writing
 
 FORMAT, SUFFIX = 1, ".slicechat-demo"
 MAX_BYTES = 2_000_000_000
+PER_TILE = ("features", "cellularity", "nuclei", "sharpness", "types")
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,8 @@ def save_recording(recording: Recording, path: Path) -> None:
         "answers": recording.answers,
     }
     arrays = asdict(analysis.pruning) | (survey_arrays(analysis.survey) if analysis.survey else {})
-    arrays |= {"corners": features.tiles.corners, "features": features.features}
-    if features.cellularity is not None:
-        arrays["cellularity"] = features.cellularity
+    arrays |= {"corners": features.tiles.corners}
+    arrays |= {name: values for name, values in features.arrays().items() if name in PER_TILE}
     with writing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, facts=json.dumps(facts), **arrays)
 
@@ -88,6 +88,7 @@ def _recording(path: Path, arrays: dict[str, Any]) -> Recording:
     scale, tiles = Scale(**facts["scale"]), Tiles(arrays["corners"], facts["step"])
     trace = {field.name: arrays[field.name] for field in fields(Pruning)}
     pruning = Pruning(float(trace.pop("keep")), **trace)
+    per_tile = {name: arrays[name] for name in PER_TILE if name in arrays}
     analysis = Analysis(
         path,
         facts["sha256"],
@@ -95,7 +96,7 @@ def _recording(path: Path, arrays: dict[str, Any]) -> Recording:
         Size(*facts["size"]),
         scale,
         survey_from(arrays, scale.mpp) if scale.mpp else None,
-        TileFeatures(tiles, arrays["features"], arrays.get("cellularity"), facts["unreadable"]),
+        TileFeatures(tiles, unreadable=facts["unreadable"], **per_tile),
         pruning,
         warnings=facts["warnings"],
     )

@@ -23,16 +23,10 @@ def cut_region(
     rows = np.flatnonzero(shares > 0)
     if not len(rows):
         raise SlicechatError("No tissue found in this region. Draw it over tissue, or larger.")
-    scores, grid = features.cellularity, features.grid
-    if scores is not None:  # a tile that the outline cuts keeps its density, not its total
-        scores = scores[rows] * shares[rows] / tissue_shares(tiles[rows], whole)
-    cut = replace(
-        features,
-        tiles=tiles[rows],
-        features=features.features[rows],
-        cellularity=scores,
-        grid=None if grid is None else grid[rows],
-    )
+    cut = features[rows]
+    if cut.cellularity is not None and cut.nuclei is not None:
+        part = shares[rows] / tissue_shares(cut.tiles, whole)  # a cut tile keeps its density
+        cut = replace(cut, cellularity=cut.cellularity * part, nuclei=cut.nuclei * part)
     return survey and replace(survey, tissue=tissue), cut
 
 

@@ -1,6 +1,6 @@
 """What is known about a slide once it has been analysed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,13 @@ import numpy as np
 from slicechat.errors import SlicechatError
 from slicechat.packs.manifest import Pack
 from slicechat.slides.fragments import Fragment, find_fragments
-from slicechat.slides.geometry import Floats, Integers, Pixels, Size, area_mm2
+from slicechat.slides.geometry import Floats, Integers, Mask, Names, Pixels, Size, area_mm2
 from slicechat.slides.outlines import Outline
 from slicechat.slides.scale import Scale, check_mpp
 from slicechat.slides.stain import Stain
 from slicechat.slides.tiles import Tiles, tissue_shares
 from slicechat.slides.tissue import Tissue
+from slicechat.tissues import CLASSES, LABELS, OTHER, UNRECOGNISED, class_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,7 @@ class Survey:
     stain: Stain
     thumbnail: Pixels
     undecodable_mm2: float
+    folds: Mask | None = None  # in the tissue's mask pixels
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,24 @@ class TileFeatures:
     tiles: Tiles
     features: Floats  # [N, width]
     cellularity: Floats | None = None  # [N]; feature files have none
-    unreadable: int = 0  # tiles that could not be decoded, and are not among the N
+    nuclei: Floats | None = None  # [N] a rough count
+    sharpness: Floats | None = None  # [N]
+    types: Names | None = None  # [N] one of tissues.LABELS, or unrecognised
     grid: Floats | None = None  # [N, 2], where a feature file gives grid coordinates itself
+    unreadable: int = 0  # tiles that could not be decoded, and are not among the N
+
+    def arrays(self) -> dict[str, Any]:
+        """Those that it has."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def __getitem__(self, rows: Integers) -> "TileFeatures":
+        chosen = {name: values[rows] for name, values in self.arrays().items()}
+        return replace(self, tiles=self.tiles[rows], **chosen)
+
+    def holds(self, name: str) -> Mask:
+        """The tiles of one class of the tissue map, or of one kind of epithelium."""
+        assert self.types is not None
+        return np.isin(self.types, [name, *(o for o in LABELS if class_of(o) == name)])
 
 
 @dataclass(frozen=True)
@@ -62,7 +80,7 @@ class Pruning:
     dropped_at: Integers  # [N] the stage that dropped each tile, from 1; 0 if it was kept
     scores: Floats  # [routers, N]; NaN once a tile is gone
     curve: Integers  # [N] rows in the order along which windows were taken
-    tokens: Floats  # [kept, width] what the language model reads
+    tokens: Floats  # [kept, width] what is left for the language model
     grid: Floats  # [kept, 2] their grid coordinates
 
     @property
@@ -93,6 +111,19 @@ class Analysis:
     def tiles(self) -> Tiles:
         return self.features.tiles
 
+    @property
+    def cellularity(self) -> Floats | None:
+        """Only of H&E: on other stains the score means nothing."""
+        return self.features.cellularity if self.survey and self.survey.stain == "H&E" else None
+
+    @property
+    def origin(self) -> str:
+        """The pack and settings behind it. The area stands for those of the tissue mask."""
+        origin = f"{self.pack.name}, {self.pruning.keep:.0%} kept"
+        if self.survey is None:
+            return origin
+        return f"{origin}, {self.scale.mpp:.4g} µm/px, {self.survey.tissue.area_mm2:.3f} mm²"
+
     @cached_property
     def fragments(self) -> list[Fragment]:
         return find_fragments(self.survey.tissue) if self.survey else []
@@ -103,6 +134,37 @@ class Analysis:
             return None
         whole = area_mm2(self.tiles.step**2, self.scale.mpp)
         return tissue_shares(self.tiles, self.survey.tissue) * np.float32(whole)
+
+    def slide_tokens(self) -> tuple[Floats, Floats]:
+        """The tokens that the language model reads, and their grid coordinates."""
+        tokens, grid, part = self.pruning.tokens, self.pruning.grid, self.pack.language_model
+        if not part or not part.merged_tokens or len(tokens) <= part.merged_tokens:
+            return tokens, grid
+        side = int(np.ceil(np.sqrt(len(tokens) / part.merged_tokens)))
+        while len(cells := np.unique(grid[:, ::-1] // side, axis=0)) > part.merged_tokens:
+            side += 1
+        cell_of = np.unique(grid[:, ::-1] // side, axis=0, return_inverse=True)[1]
+        sums = np.zeros((len(cells), tokens.shape[1]), np.float32)
+        np.add.at(sums, cell_of, tokens)
+        sums /= np.bincount(cell_of)[:, None]
+        return sums, cells[:, ::-1].copy()
+
+    def share_of(self, name: str) -> float:
+        return self.share_in(self.features.holds(name))
+
+    def share_in(self, chosen: Mask) -> float:
+        """The share of the tissue's area that lies in the chosen tiles."""
+        areas = self.tile_tissue_mm2
+        assert areas is not None
+        return float(areas[chosen].sum() / areas.sum())
+
+    @cached_property
+    def composition(self) -> dict[str, float]:
+        """Each class that the pack can name, with its share. Empty where there is no map."""
+        if self.features.types is None or self.pack.tissue_head is None:
+            return {}
+        named = (*self.pack.tissue_head.names, OTHER, UNRECOGNISED)
+        return {name: self.share_of(name) for name in CLASSES if name in named}
 
     def summary(self) -> dict[str, Any]:
         """The record that `slicechat analyze --json` prints."""
@@ -122,7 +184,7 @@ class Analysis:
             "unreadable_tiles": self.features.unreadable,
             "stage_counts": self.pruning.stage_counts,
             "kept": self.pruning.kept.tolist(),
-            "composition": {},  # no pack has a tissue head
+            "composition": {name: round(share, 4) for name, share in self.composition.items()},
             "warnings": self.warnings,
             "seconds": {step: round(seconds, 3) for step, seconds in self.seconds.items()},
         }

@@ -9,6 +9,7 @@ from slicechat.analysis.cache import Arrays, SlideCache
 from slicechat.analysis.result import Settings, Survey
 from slicechat.errors import SlicechatError
 from slicechat.progress import Progress
+from slicechat.slides.folds import find_folds
 from slicechat.slides.geometry import area_mm2
 from slicechat.slides.readers.base import damaged
 from slicechat.slides.slide import Slide
@@ -36,9 +37,9 @@ def survey_slide(slide: Slide, cache: SlideCache, settings: Settings, progress: 
 
 
 def survey_arrays(survey: Survey) -> Arrays:
-    tissue = survey.tissue
+    tissue, folds = survey.tissue, [] if survey.folds is None else [survey.folds]
     return {
-        "masks": np.packbits([tissue.mask, tissue.left_out], axis=2),
+        "masks": np.packbits([tissue.mask, tissue.left_out, *folds], axis=2),
         "width": tissue.mask.shape[1],
         "downsample": tissue.downsample,
         "is_he": survey.stain == "H&E",
@@ -49,10 +50,11 @@ def survey_arrays(survey: Survey) -> Arrays:
 
 def survey_from(arrays: Arrays, mpp: float) -> Survey:
     downsample = int(arrays["downsample"])
-    mask, left_out = np.unpackbits(arrays["masks"], axis=2, count=int(arrays["width"])).view(bool)
+    masks = np.unpackbits(arrays["masks"], axis=2, count=int(arrays["width"]))
+    mask, left_out, *folds = masks.view(bool)
     tissue = Tissue(mask, left_out, downsample, mpp * downsample)
     stain: Stain = "H&E" if arrays["is_he"] else "other"
-    return Survey(tissue, stain, arrays["thumbnail"], float(arrays["undecodable_mm2"]))
+    return Survey(tissue, stain, arrays["thumbnail"], float(arrays["undecodable_mm2"]), *folds)
 
 
 def no_tissue(slide: Slide, tissue: Tissue) -> SlicechatError:
@@ -70,4 +72,6 @@ def _look(slide: Slide, sensitivity: float, progress: Progress) -> Survey:
     stain = sample_stain(slide, tissue, glass_colour(pixels)) if tissue.mask.any() else "other"
     thumbnail = Image.fromarray(pixels)
     thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-    return Survey(tissue, stain, np.asarray(thumbnail), area_mm2(int(damage.sum()), tissue.mpp))
+    folds = find_folds(pixels, tissue) if stain == "H&E" else None
+    undecodable = area_mm2(int(damage.sum()), tissue.mpp)
+    return Survey(tissue, stain, np.asarray(thumbnail), undecodable, folds)

@@ -6,13 +6,11 @@ from slicechat.slides.practice import is_practice_slide
 SYNTHETIC = "This is a synthetic practice slide, drawn by a program. It shows no real tissue."
 
 
-def collect_warnings(analysis: Analysis, settings: Settings) -> list[str]:
-    survey, pruning, warnings = analysis.survey, analysis.pruning, []
-    trained = analysis.pack.slide_encoder.config.keep
-    if is_practice_slide(analysis.path):
+def doubts(analysis: Analysis) -> list[str]:
+    """The warnings that bear on every measurement."""
+    survey, warnings = analysis.survey, []
+    if is_practice_slide(analysis.path) or SYNTHETIC in analysis.warnings:  # as in a bundle
         warnings.append(SYNTHETIC)
-    if survey and survey.stain != "H&E":
-        warnings.append("The colours do not look like H&E, so only geometry is reported.")
     if count := analysis.features.unreadable:
         tiles = "1 tile is" if count == 1 else f"{count:,} tiles are"
         warnings.append(f"{tiles} unreadable and left out: the file is damaged there.")
@@ -21,6 +19,16 @@ def collect_warnings(analysis: Analysis, settings: Settings) -> list[str]:
             f"{survey.undecodable_mm2:.2g} mm² of the overview is unreadable; "
             "tissue there may be missed."
         )
+    return warnings
+
+
+def collect_warnings(analysis: Analysis, settings: Settings) -> list[str]:
+    survey, pruning, warnings = analysis.survey, analysis.pruning, doubts(analysis)
+    trained = analysis.pack.slide_encoder.config.keep
+    if survey and survey.stain != "H&E":
+        warnings.append("The colours do not look like H&E, so only geometry is reported.")
+    elif survey and analysis.pack.tissue_head and not analysis.composition:
+        warnings.append("The scan is too coarse for a tissue map.")
     if survey and survey.tissue.left_out_mm2 >= max(0.05, 0.01 * survey.tissue.area_mm2):
         warnings.append(f"{survey.tissue.left_out_mm2:.2f} mm² was left out as pen, dirt or edges.")
     if pruning.keep < (settings.keep or trained):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from slicechat.chat.findings import Finding
+from slicechat.chat.findings.finding import Finding
+from slicechat.tissues import EPITHELIA, TISSUES
 
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.)\s+|\n+")
 TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s.,;:()]")
@@ -12,8 +13,9 @@ LINKING_WORDS = frozenset("a an and are at has in is it its of on the there this
 # These bind a number or place to what it describes, so their order matters too.
 BINDING_WORDS = frozenset(
     """mm mm² µm % kept pruned most least largest smallest longest shortest only other second
-    third fourth fifth sixth left right upper lower central stage""".split()
-)
+    third fourth fifth sixth left right upper lower central stage not more than
+    unrecognised""".split()
+).union(TISSUES, EPITHELIA)
 
 NUMBER_WORD = (
     r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty"

@@ -7,19 +7,22 @@ from typing import Any, Literal
 
 from slicechat.analysis.hotspots import extreme_fields
 from slicechat.analysis.result import Analysis
-from slicechat.analysis.warnings import SYNTHETIC
+from slicechat.analysis.warnings import SYNTHETIC, doubts
 from slicechat.chat import replies
 from slicechat.chat.checker import BEYOND_HE, split_sentences
+from slicechat.chat.choices import split_options, supported_option
 from slicechat.chat.findings import gather
-from slicechat.chat.questions import DESCRIPTION, Reading, check_question, read_question
+from slicechat.chat.questions import Reading, check_question, read_question, tissues_in
 from slicechat.chat.speaker import Speaker
 from slicechat.chat.suggestions import MAX_TOKENS, outside_training, vetted
+from slicechat.chat.topics import DESCRIPTION
 from slicechat.chat.wording import TOKENS_PER_FINDING, checked_sentences, request_for
 from slicechat.packs.base_model import has_language_model
 from slicechat.progress import Progress, silent
 from slicechat.slides.geometry import Box
 
 EARLIER_EXCHANGES = 3  # that a follow-up sees; this bounds its KV cache
+MAPPED_TOPICS = {"amount", "place", "compare", "main", "composition"}
 REFERS_BACK = re.compile(
     r"^(?:and|but|so|why|what about|how about|explain)\b|\b(?:it|its|that|those|they|them)\b"
     r"|\byou(?:r)? (?:said|say|answer|mention)",
@@ -33,6 +36,8 @@ class Answer:
     status: Literal["answered", "declined"] = "answered"
     evidence: tuple[Box, ...] = ()
     replaced: int = 0  # sentences of the model that the checker replaced or withheld
+    topics: tuple[str, ...] = ()  # of the findings behind it
+    said: str = ""  # a diagnostic model's own sentences, as far as they passed the checker
 
     def plus(self, sentence: str, evidence: tuple[Box, ...] = ()) -> "Answer":
         boxes = tuple(dict.fromkeys((*self.evidence, *evidence)))
@@ -71,7 +76,7 @@ class Chat:
             more = "Ask about morphology or diagnosis for the model's suggestion."
             answer = Answer(replies.SMALL_TALK[reading.reply])
             yield answer.plus(more) if diagnostic and reading.reply != "thanks" else answer
-        elif diagnostic and (reading.reply or reading.topics == DESCRIPTION):
+        elif diagnostic and (reading.reply or self._needs_a_tissue_map(reading)):
             yield from self._suggest(question, reading, progress)
         elif reading.reply:
             yield self._decline(reading.reply)
@@ -89,24 +94,32 @@ class Chat:
         self, topics: tuple[str, ...], question: str, progress: Progress = silent
     ) -> Iterator[Answer]:
         analysis = self.analysis
-        findings, measured = gather(analysis, list(topics))
-        answer = Answer(replies.IN_REGION if analysis.outline else "")
+        findings, measured = gather(analysis, topics)
+        answer = Answer(replies.IN_REGION if analysis.outline else "", topics=topics)
         if not measured:
-            answer = Answer(status="declined")
+            answer = Answer(status="declined", topics=topics)
         facts = findings.facts
         speaks = analysis.pack.competence == "measurements" and has_language_model(analysis.pack)
         turns, limit = [request_for(facts, question)], TOKENS_PER_FINDING * len(facts)
         texts = self.speaker.texts(analysis, turns, limit, progress) if speaks else iter(())
         sentences = checked_sentences(facts, split_sentences(texts))
-        for fact, (sentence, is_own) in zip(facts, sentences, strict=True):
+        for fact, (sentence, is_replaced) in zip(facts, sentences, strict=True):
             answer = answer.plus(sentence, fact.evidence)
-            answer = replace(answer, replaced=answer.replaced + (speaks and not is_own))
+            answer = replace(answer, replaced=answer.replaced + (speaks and is_replaced))
             yield answer
+        if measured and (options := split_options(question)[1]):
+            letter = supported_option(options, facts, tissues_in)
+            answer = answer.plus(f"That is option {letter}." if letter else replies.NO_OPTION)
         closing = [replies.NOT_A_DIAGNOSIS] * (topics == DESCRIPTION and measured)
-        doubts = [w for w in analysis.warnings if "unreadable" in w or w == SYNTHETIC]
-        for remark in [*findings.remarks, *closing, *doubts]:
-            answer = answer.plus(remark)
-            yield answer
+        if limits := [*findings.remarks, *closing, *doubts(analysis)]:
+            text = f"{answer.text}\n\n{' '.join(limits)}"
+            answer = replace(answer, text=text.lstrip())
+        yield answer
+
+    def _needs_a_tissue_map(self, reading: Reading) -> bool:
+        """A diagnostic pack without one answers such questions itself."""
+        kinds = {topic.partition(":")[0] for topic in reading.topics}
+        return not self.analysis.composition and bool(kinds & MAPPED_TOPICS)
 
     def _decline(self, reason: str) -> Answer:
         answer = Answer(replies.REFUSALS[reason], "declined")
@@ -129,7 +142,7 @@ class Chat:
         for sentence in vetted(split_sentences(texts), question, withheld):
             said.append(sentence)
             # The limit is there from the first sentence on, in case the reader stops early.
-            answer = Answer(f"{opening} {' '.join(said)}\n\n{limits}")
+            answer = Answer(f"{opening} {' '.join(said)}\n\n{limits}", said=" ".join(said))
             yield answer
         reasons = " and ".join(dict.fromkeys(withheld))
         if not said:

@@ -1,8 +1,8 @@
 """What is said, word for word, when there is nothing to measure."""
 
 MEASURES = (
-    "I can measure the tissue's area, count and size its fragments, point to the most and least "
-    "cellular fields, and say what the encoder pruned."
+    "I can measure the tissue and its fragments, map tissue types such as epithelium, stroma and "
+    "fat, point to the most cellular fields, look for blur, folds and pen, and say what was pruned."
 )
 FULL_MODEL = "The full model suggests diagnoses: slicechat models pull slicechat-7b."
 SMALL_TALK = {
@@ -19,19 +19,26 @@ REFUSALS = {
     "They need their own tests.",
     "outcome": "I cannot advise on prognosis or treatment. They need a confirmed diagnosis and the "
     "clinical team.",
-    "composition": f"I cannot name organs, tissue types or cell types. {MEASURES}",
+    "organ": f"I cannot tell which organ this is; the request form should say. {MEASURES}",
+    "structure": "I cannot recognise single structures, cell types or patterns: my map has only "
+    f"broad tissue types. That needs a pathologist's look. {FULL_MODEL}",
+    "character": "I can say how much of a tissue there is and where, but not what it is like. "
+    "Ask where it is, and look at the fields that I mark.",
+    "relation": "I cannot judge how one tissue lies in or against another: each tile has one "
+    "type. Ask where each is, or look at the Tissue types layer.",
     "patient": "I know nothing about the patient; I have only the tissue on the slide.",
-    "cells": "I do not count or measure cells. I can rank fields by nuclear staining: ask where "
-    "the tissue is most or least cellular.",
+    "cells": "I do not type or measure single cells. Ask for the nuclear density, or where the "
+    "tissue is most or least cellular.",
     "part": "I cannot tell which tissue you mean. Mark it in the viewer, and ask again.",
     "unknown": f"I cannot answer that from what I measure, so I will not guess. {MEASURES}",
+    "vague": f"I am not sure what you would like measured. {MEASURES}",
 }
-REPLIES = SMALL_TALK | REFUSALS
 
 WHERE_TO_LOOK = (
-    "I have marked the most cellular fields as places to look; disease may lie elsewhere."
+    "I have marked the most cellular fields as places to look; cancer may lie elsewhere."
 )
 NOT_A_DIAGNOSIS = "These are measurements, not a diagnosis."
+NO_OPTION = "The measurement does not settle which option is right."
 IN_REGION = "In the marked region alone:"
 NOT_HE = (
     "This slide does not look like H&E, and the model was trained on H&E alone, so I will not "

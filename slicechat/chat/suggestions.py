@@ -5,22 +5,15 @@ from collections.abc import Iterator
 
 from slicechat.analysis.result import Analysis
 from slicechat.chat.checker import unsupported
+from slicechat.chat.choices import split_options
 
 MAX_TOKENS = 500
 FEWEST_TILES = 200  # about 13 mm² at the released packs' tile size
-OPTION = re.compile(r"(?:^|\s)\(?([A-H])[).:]\s+(.+?)(?=\s+\(?[A-H][).:]\s|$)", re.DOTALL)
-
-
-def options_of(question: str) -> dict[str, str]:
-    """The choices of a multiple-choice question, by letter."""
-    start = re.search(r"(?:^|\s)\(?A[).:]\s", question)
-    options = dict(OPTION.findall(question[start.start() :])) if start else {}
-    return options if len(options) > 1 else {}
 
 
 def vetted(sentences: Iterator[str], question: str, withheld: list[str]) -> Iterator[str]:
     """The sentences that may be shown; `withheld` collects why others may not."""
-    options, seen = options_of(question), set()
+    options, seen = split_options(question)[1], set()
     for sentence in sentences:
         if sentence in seen:  # the model has begun to loop
             return

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 from slicechat.chat.checker import says
-from slicechat.chat.findings import Finding
+from slicechat.chat.findings.finding import Finding
 
 TOKENS_PER_FINDING = 48
-QUESTION_CHARACTERS = 300  # the findings already hold all that the answer needs
+QUESTION_CHARACTERS = 120  # the findings already hold all that the answer needs
+FROM_TOKENS = "Which tissue do you mostly see?"  # asked with no findings, to test the visual path
 
 
 def request_for(facts: list[Finding], question: str) -> str:
-    notes = "".join(f"- {fact.note}\n" for fact in facts)
+    notes = "".join(f"- {fact.note}\n" for fact in facts if fact.note)
     return f"{question[:QUESTION_CHARACTERS]}\nMeasured:\n{notes.rstrip()}"
 
 
 def checked_sentences(facts: list[Finding], drafts: Iterator[str]) -> Iterator[tuple[str, bool]]:
-    """One sentence for each fact, and whether it is the model's own."""
+    """One sentence for each fact, and whether the model's own had to be replaced."""
     for fact in facts:
-        draft = next(drafts, "")
-        yield (draft, True) if says(draft, fact) else (fact.wordings[0], False)
+        draft = next(drafts, "") if fact.note else fact.wordings[0]
+        yield (draft, False) if says(draft, fact) else (fact.wordings[0], True)

@@ -1,18 +1,17 @@
 """Accuracy on multiple choice, and claim-level grades of open answers."""
 
-import math
 import re
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
 from slicechat.chat.checker import split_sentences
-from slicechat.chat.suggestions import options_of
+from slicechat.chat.choices import split_options
+from slicechat.evaluation.intervals import wilson
 from slicechat.evaluation.records import Record
 from slicechat.progress import Progress, silent
 
 Judge = Callable[[str], str]
-Z = 1.959964  # for 95% intervals
 # "A tumour is seen" is not option A, so the letter must stand alone.
 LETTER = re.compile(
     r"\s*(?:(?:the )?answer(?: is)?:?\s*)?\(?([A-H])(?:[).:,\n]|\s*$)", re.IGNORECASE
@@ -33,12 +32,6 @@ def chosen(text: str, options: dict[str, str]) -> str | None:
     return letters[0] if len(letters) == 1 else None
 
 
-def wilson(right: int, total: int) -> tuple[float, float]:
-    centre = (right + Z**2 / 2) / (total + Z**2)
-    half = Z * math.sqrt(right * (total - right) / total + Z**2 / 4) / (total + Z**2)
-    return max(0, centre - half), min(1, centre + half)
-
-
 def score(
     records: list[Record], judge: Judge | None, progress: Progress = silent
 ) -> dict[str, Any]:
@@ -46,7 +39,7 @@ def score(
     closed: list[Record] = []
     opened: list[Record] = []
     for record in answered:
-        is_choice = chosen(record["answer"], options_of(record["question"])) is not None
+        is_choice = chosen(record["answer"], split_options(record["question"])[1]) is not None
         (closed if is_choice else opened).append(record)
     result: dict[str, Any] = {"questions": len(records), "unanswered": len(records) - len(answered)}
     result["multiple_choice"] = _by_category(closed, _accuracy)
@@ -76,7 +69,7 @@ def _accuracy(records: list[Record]) -> dict[str, Any]:
     """A reply that names no option is wrong."""
     right = unreadable = 0
     for record in records:
-        options = options_of(record["question"])
+        options = split_options(record["question"])[1]
         given = chosen(record["model_response"], options)
         right += given == chosen(record["answer"], options)
         unreadable += given is None

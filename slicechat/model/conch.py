@@ -30,8 +30,7 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         q, k, v = self.attn["qkv"](self.norm1(x)).chunk(3, dim=2)
         x = x + self.ls1["gamma"] * self.attn["proj"](attend(q, k, v, self.heads))
-        x = x + self.ls2["gamma"] * self.mlp(self.norm2(x))
-        return x
+        return torch.add(x, self.ls2["gamma"] * self.mlp(self.norm2(x)))
 
 
 class Trunk(nn.Module):

@@ -85,8 +85,7 @@ class DecoderLayer(nn.Module):
         self, x: Tensor, cos: Tensor, sin: Tensor, mask: Tensor | None, cache: LayerCache | None
     ) -> Tensor:
         x = x + self.self_attn(self.input_layernorm(x), cos, sin, mask, cache)
-        x = x + self.mlp(self.post_attention_layernorm(x))
-        return x
+        return torch.add(x, self.mlp(self.post_attention_layernorm(x)))
 
 
 class Decoder(nn.Module):
@@ -103,7 +102,8 @@ class Decoder(nn.Module):
     def embed(self, ids: list[int]) -> Tensor:
         """The table may stay on the CPU, in its stored precision: only a few rows are read."""
         rows = torch.tensor(ids, dtype=torch.long, device=self.embed_tokens.weight.device)
-        return self.embed_tokens.weight[rows].to(self.norm.weight)
+        embedded: Tensor = self.embed_tokens.weight[rows]
+        return embedded.to(self.norm.weight)
 
     def forward(
         self,

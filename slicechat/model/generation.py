@@ -40,6 +40,7 @@ class SlideContext:
         self._prefill(embeddings, positions, progress)
         self.prefix_length, self.first_position = len(positions), int(positions.max()) + 1
         self.cached_ids: list[int] = []
+        self.chances: dict[tuple[str, str], list[float]] = {}  # of multiple choices already scored
 
     def generate(self, turns: Sequence[str], max_new_tokens: int) -> Iterator[int]:
         """Yield token ids, the stop token included."""

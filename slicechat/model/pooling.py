@@ -25,8 +25,7 @@ class Router(nn.Module):
     def summarize(self, x: Tensor, scores: Tensor) -> Tensor:
         """The vector through which the router is trained."""
         pooled: Tensor = self.v(scores.softmax(dim=0) @ x)
-        pooled = pooled + self.mlp(self.mlp_norm(pooled))
-        return pooled
+        return pooled.add(self.mlp(self.mlp_norm(pooled)))
 
 
 class AttentionPooler(nn.Module):
@@ -42,5 +41,4 @@ class AttentionPooler(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         pooled = attend(self.q_proj(self.probe[0]), self.k_proj(x), self.v_proj(x), self.heads)[0]
-        pooled = pooled + self.mlp(self.layernorm(pooled))
-        return pooled
+        return pooled.add(self.mlp(self.layernorm(pooled)))

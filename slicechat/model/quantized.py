@@ -50,12 +50,12 @@ def dequantize(parts: Parts) -> Tensor:
         return parts["int8"] * parts["scale"].float()[:, None]
     if "int4" in parts:
         codes = _unpack(parts["int4"]).unflatten(1, (-1, INT4_GROUP)) - 8.0
-        return (codes * parts["scale"][..., None] + parts["zero"][..., None]).flatten(1)
+        return torch.flatten(codes * parts["scale"][..., None] + parts["zero"][..., None], 1)
     levels = torch.tensor(NF4_LEVELS)[_unpack(parts["nf4"]).int()].unflatten(1, (-1, NF4_GROUP))
-    return (levels * parts["absmax"][..., None]).flatten(1)
+    return torch.flatten(levels * parts["absmax"][..., None], 1)
 
 
-def has_int4_kernel(device: torch.device) -> bool:
+def is_x86(device: torch.device) -> bool:
     return device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -67,7 +67,7 @@ def make_linear(
         outputs, inputs = parts["weight"].shape
         layer = nn.Linear(inputs, outputs, bias=False, device="meta")
         layer.weight = nn.Parameter(parts["weight"].to(device, dtype), requires_grad=False)
-    elif "int4" in parts and has_int4_kernel(device):
+    elif "int4" in parts and is_x86(device):
         layer = Int4Linear(parts)
     elif "nf4" in parts and device.type == "cuda":
         layer = Nf4Linear(parts, device, dtype)

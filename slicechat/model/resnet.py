@@ -16,6 +16,8 @@ def normalize(
 
 
 class BasicBlock(nn.Module):
+    ranges: Tensor  # of the middle, the shortcut and the output, for eight-bit inference
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
@@ -26,6 +28,7 @@ class BasicBlock(nn.Module):
         if stride > 1:
             self.downsample.append(nn.Conv2d(inputs, outputs, 1, stride, bias=False))
             self.downsample.append(nn.BatchNorm2d(outputs))
+        self.register_buffer("ranges", torch.ones(3))
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.bn2(self.conv2(F.relu(self.bn1(self.conv1(x)), inplace=True)))
@@ -33,7 +36,7 @@ class BasicBlock(nn.Module):
 
 
 class ResNetTrunk(nn.Module):
-    TRUNK_WIDTH = 256
+    stem_range: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -42,13 +45,31 @@ class ResNetTrunk(nn.Module):
         self.layer1 = nn.Sequential(BasicBlock(64, 64), BasicBlock(64, 64))
         self.layer2 = nn.Sequential(BasicBlock(64, 128), BasicBlock(128, 128))
         self.layer3 = nn.Sequential(BasicBlock(128, 256), BasicBlock(256, 256))
-        self.projection = nn.Linear(self.TRUNK_WIDTH, width)
+        self.projection = nn.Linear(256, width)
+        self.register_buffer("stem_range", torch.ones(()))
 
-    def trunk(self, tiles: Tensor) -> Tensor:
+    def blocks(self) -> list[BasicBlock]:
+        return [module for module in self.modules() if isinstance(module, BasicBlock)]
+
+    def stem(self, tiles: Tensor) -> Tensor:
         x = F.relu(self.bn1(self.conv1(normalize(tiles))), inplace=True)
-        x = self.layer3(self.layer2(self.layer1(F.max_pool2d(x, 3, stride=2, padding=1))))
-        return x.mean(dim=(2, 3))
+        return F.max_pool2d(x, 3, stride=2, padding=1)
 
     def forward(self, tiles: Tensor) -> Tensor:
-        features: Tensor = self.projection(self.trunk(tiles))
+        x = self.layer3(self.layer2(self.layer1(self.stem(tiles))))
+        features: Tensor = self.projection(x.mean(dim=(2, 3)))
         return features
+
+    @torch.no_grad()
+    def calibrate(self, tiles: Tensor) -> None:
+        """Record how large the activations get on typical tiles."""
+        x = self.stem(tiles)
+        self.stem_range = _range(x)
+        for block in self.blocks():
+            middle, shortcut, x = F.relu(block.bn1(block.conv1(x))), block.downsample(x), block(x)
+            block.ranges = torch.stack([_range(middle), _range(shortcut), _range(x)])
+
+
+def _range(x: Tensor) -> Tensor:
+    """Rare peaks are clipped, to keep the steps fine."""
+    return x.abs().flatten(1).amax(dim=1).quantile(0.8).clamp(min=1e-3).half().float()

@@ -75,5 +75,4 @@ class TransformerBlock(nn.Module):
 
     def forward(self, x: Tensor, grid: Tensor) -> Tensor:
         x = x + self.self_attn(self.layer_norm1(x), grid)
-        x = x + self.mlp(self.layer_norm2(x))
-        return x
+        return torch.add(x, self.mlp(self.layer_norm2(x)))

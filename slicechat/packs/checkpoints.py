@@ -83,7 +83,8 @@ def index_checkpoint(run: Path) -> dict[str, Stored]:
 def _index_flat(files: list[Path]) -> dict[str, Stored]:
     def read(path: Path, name: str) -> Tensor:
         """Maps the file anew, so that a large tensor's pages are let go after use."""
-        return load_inert(path)[name]
+        tensor: Tensor = load_inert(path)[name]
+        return tensor
 
     return {
         name: Stored(

@@ -23,10 +23,10 @@ from slicechat.packs.loading import form_of
 from slicechat.packs.manifest import LanguageModelPart, Pack, SlideEncoderPart
 from slicechat.packs.run_settings import read_run_settings
 from slicechat.packs.store import CONCH, find_pack, installing, shared_tile_encoder
-from slicechat.packs.tensors import check_shapes, sha256_of, shapes_of, write_tensors
+from slicechat.packs.tensors import check_shapes, shapes_of, write_tensors
 from slicechat.packs.tile_encoders import conch_config
 from slicechat.progress import Progress, silent
-from slicechat.storage import home_folder
+from slicechat.storage import home_folder, sha256_of
 
 ENCODER, PROJECTOR = "modality_encoder.model.", "modality_projector.projector."
 DECODER, HEAD = "llm.model.language_model.", "llm.lm_head."

@@ -11,7 +11,7 @@ import torch
 from slicechat.errors import SlicechatError
 from slicechat.model.config import DecoderConfig, Quantization
 from slicechat.model.decoder import Decoder
-from slicechat.model.quantized import has_int4_kernel
+from slicechat.model.quantized import is_x86
 from slicechat.packs.manifest import LanguageModelPart
 from slicechat.progress import Progress
 
@@ -35,13 +35,13 @@ def pick_device(name: str | None = None) -> torch.device:
 
 def best_quantization(device: torch.device) -> Quantization:
     """The smallest format that has a kernel on `device`."""
-    return "nf4" if device.type == "cuda" else "int4" if has_int4_kernel(device) else "int8"
+    return "nf4" if device.type == "cuda" else "int4" if is_x86(device) else "int8"
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Elsewhere bfloat16 is emulated, and several times slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 

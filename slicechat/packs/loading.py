@@ -1,4 +1,4 @@
-"""Build a pack's slide encoder and language model."""
+"""Build a pack's slide encoder, heads and language model."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from slicechat.model.config import DecoderConfig, Quantization
 from slicechat.model.decoder import Decoder
 from slicechat.model.encoder import SlideEncoder, make_projector
 from slicechat.model.generation import LanguageModel
+from slicechat.model.heads import QuestionHeads
 from slicechat.model.lora import merge_adapter
 from slicechat.model.prompt import Prompt
 from slicechat.model.quantized import Parts, make_linear, quantize
@@ -24,6 +25,13 @@ def load_slide_encoder(pack: Pack, device: torch.device) -> SlideEncoder:
     encoder = SlideEncoder(pack.slide_encoder.config)
     fill(encoder, read_tensors(pack.folder / pack.slide_encoder.file), pack.name)
     return encoder.to(device)
+
+
+def load_heads(pack: Pack) -> QuestionHeads:
+    assert pack.question_heads is not None
+    heads = QuestionHeads(pack.tile_encoder.width, pack.question_heads.answers)
+    fill(heads, read_tensors(pack.folder / pack.question_heads.file), pack.name)
+    return heads
 
 
 def load_language_model(

@@ -1,6 +1,7 @@
 """A pack is a folder of safetensors files, described by pack.json."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -24,6 +25,15 @@ class TileEncoderPart:
 
 
 @dataclass(frozen=True)
+class TissueHeadPart:
+    """A linear layer from tile features to tissues.LABELS."""
+
+    file: str
+    names: list[str]  # the tissues that it may name; the rest are folded into "other"
+    confidence: float  # the least probability at which it names a tile
+
+
+@dataclass(frozen=True)
 class SlideEncoderPart:
     file: str
     sha256: str  # pruning results are cached under this
@@ -43,6 +53,19 @@ class LanguageModelPart:
     # With a repository, `files` and the tokenizer are its own, and are quantized when loaded.
     repository: str | None = None
     revision: str | None = None
+    merged_tokens: int | None = None  # neighbouring slide tokens are averaged down to this many
+
+
+@dataclass(frozen=True)
+class QuestionHeadsPart:
+    file: str
+    answers: dict[str, list[str]]  # of each head: "organ", or "graph/node"
+
+
+@dataclass(frozen=True)
+class ReportWriterPart:
+    repository: str  # any causal language model that transformers loads
+    adapter: str
 
 
 @dataclass(frozen=True)
@@ -54,7 +77,10 @@ class Pack:
     competence: Literal["measurements", "diagnosis"]  # what it may be asked
     tile_encoder: TileEncoderPart
     slide_encoder: SlideEncoderPart
-    language_model: LanguageModelPart | None
+    language_model: LanguageModelPart | None = None
+    tissue_head: TissueHeadPart | None = None
+    question_heads: QuestionHeadsPart | None = None
+    report_writer: ReportWriterPart | None = None
 
     def manifest(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -83,7 +109,7 @@ def parse_pack(folder: Path, fields: dict[str, Any]) -> Pack:
             f"The pack in {folder} has format {version}; this slicechat reads up to {FORMAT}. "
             "Update slicechat."
         )
-    parts: dict[str, Any] = {"language_model": None}
+    parts: dict[str, Any] = {}
     for part in fields.pop("parts"):
         kind = part.pop("type")
         parts[kind] = _PARTS[kind](part)
@@ -104,8 +130,11 @@ def _language_model(fields: dict[str, Any]) -> LanguageModelPart:
     return LanguageModelPart(DecoderConfig(rope_sections=sections, **config), prompt, **fields)
 
 
-_PARTS = {
+_PARTS: dict[str, Callable[[dict[str, Any]], object]] = {
     "tile_encoder": _tile_encoder,
+    "tissue_head": lambda fields: TissueHeadPart(**fields),
     "slide_encoder": _slide_encoder,
     "language_model": _language_model,
+    "question_heads": lambda fields: QuestionHeadsPart(**fields),
+    "report_writer": lambda fields: ReportWriterPart(**fields),
 }

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from slicechat.errors import SlicechatError
 from slicechat.packs.manifest import MANIFEST, Pack, TileEncoderPart, read_pack
-from slicechat.slides.tiles import Tiling
+from slicechat.slides.tiles import MPP_AT_1X, Tiling
 from slicechat.storage import WEIGHTS, home_folder
 
 BUNDLED = "lite"
@@ -53,7 +53,7 @@ def find_pack(name: str | None = None) -> Pack:
 def tile_encoder_named(name: str, pixels: int, magnification: int) -> TileEncoderPart:
     if name == CONCH.name:
         return CONCH
-    tiling = Tiling(pixels, 10 / magnification, "trident")
+    tiling = Tiling(pixels, MPP_AT_1X / magnification, "trident")
     return TileEncoderPart(name, "hub", 0, tiling)  # its width shows once it has run
 
 

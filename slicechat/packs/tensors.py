@@ -1,6 +1,5 @@
 """Reading and writing a pack's tensor files."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -43,11 +42,6 @@ def write_tensors(
             save_file(stored, scratch)
     except SafetensorError as error:
         raise SlicechatError(f"Could not write {path.name} ({error}). Is the disk full?") from error
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def shapes_of(module: nn.Module, prefix: str = "") -> dict[str, tuple[int, ...]]:

@@ -9,7 +9,9 @@ from torch import Tensor, nn
 from slicechat.errors import NotDownloadedError, SlicechatError
 from slicechat.model.conch import Conch
 from slicechat.model.config import ConchConfig
+from slicechat.model.quantized import is_x86
 from slicechat.model.resnet import ResNetTrunk
+from slicechat.model.resnet_int8 import Int8Trunk
 from slicechat.packs.hardware import has_fast_bfloat16
 from slicechat.packs.manifest import TileEncoderPart
 from slicechat.packs.store import shared_tile_encoder
@@ -38,7 +40,7 @@ def load_tile_encoder(part: TileEncoderPart, folder: Path, device: torch.device)
     if part.architecture == "resnet18-trunk":
         trunk = ResNetTrunk(part.width)
         fill(trunk, read_tensors(folder / str(part.file)), part.name)
-        return TileEncoder(trunk.to(device), device, torch.float32, 32, 7e8)
+        return small_tile_encoder(trunk, device)
     if part.architecture == "hub":
         from slicechat.packs.hub_encoders import load_hub_encoder
 
@@ -63,6 +65,12 @@ def load_tile_encoder(part: TileEncoderPart, folder: Path, device: torch.device)
     fill(conch, tensors, "CONCH v1.5")
     batch_size = 16 if device.type == "cuda" else 2
     return TileEncoder(conch.to(device), device, fast_precision(device), batch_size, 5.4e11)
+
+
+def small_tile_encoder(trunk: ResNetTrunk, device: torch.device) -> TileEncoder:
+    if is_x86(device):
+        return TileEncoder(Int8Trunk(trunk), device, torch.float32, 32, 2e8)  # as fast as that
+    return TileEncoder(trunk.to(device), device, torch.float32, 32, 7e8)
 
 
 def fast_precision(device: torch.device) -> torch.dtype:

@@ -21,14 +21,14 @@ class Fragment:
     touches_edge: bool
 
 
-def find_fragments(tissue: Tissue) -> list[Fragment]:
+def find_fragments(tissue: Tissue, least_mm2: float = SMALLEST_FRAGMENT_MM2) -> list[Fragment]:
     """Largest first. Pieces that touch are one fragment."""
     count, labels, stats, centres = cv2.connectedComponentsWithStats(tissue.mask.view(np.uint8))
     rows, columns = tissue.mask.shape
     fragments = []
     for label in range(1, count):
         x, y, width, height, pixels = (int(value) for value in stats[label])
-        if area_mm2(pixels, tissue.mpp) < SMALLEST_FRAGMENT_MM2:
+        if area_mm2(pixels, tissue.mpp) < least_mm2:
             continue
         piece = (labels[y : y + height, x : x + width] == label).view(np.uint8)
         outline = max(

@@ -16,6 +16,7 @@ Pixels = NDArray[np.uint8]  # [height, width, 3], RGB
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
+Names = NDArray[np.str_]
 
 
 class Size(NamedTuple):

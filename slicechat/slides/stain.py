@@ -29,14 +29,20 @@ def sample_stain(slide: Slide, tissue: Tissue, glass: Floats) -> Stain:
 
 
 def judge_stain(pixels: Pixels, glass: Floats) -> Stain:
-    """H&E needs some eosin, and next to no brown, green or pure blue."""
+    """H&E has eosin throughout its pale tissue, and next to no brown, green or pure blue."""
     density = optical_density(pixels, glass).reshape(-1, 3)
     density = density[density.sum(axis=1) > 0.4]
     if len(density) < 100:
         return "other"
-    red, green, blue = (density / density.sum(axis=1, keepdims=True)).T
-    pinkest = green - red >= np.percentile(green - red, 80)
-    is_magenta = np.median(blue[pinkest]) < 0.33 * np.median(green[pinkest])  # strong PAS
-    has_eosin = np.percentile(green - red, 90) > 0.115 and not is_magenta
+    darkness = density.sum(axis=1)
+    red, green, blue = density.T / darkness
+    pink = green - red
+    typical, high = np.median(pink[darkness <= np.median(darkness)]), np.percentile(pink, 90)
+    # PAS and red chromogens colour a few structures, and leave the rest to the counterstain.
+    is_selective = typical < 0.12 and typical < 0.6 * high
+    pinkest = pink >= np.percentile(pink, 80)
+    is_magenta = np.median(blue[pinkest]) < 0.33 * np.median(green[pinkest])
+    is_strong_pas = is_magenta and high - typical < 0.08
+    has_eosin = high > 0.115 and not is_selective and not is_strong_pas
     brown, cool = np.mean(blue > green), np.mean(red > green + 0.03)
     return "H&E" if has_eosin and brown < 0.05 and cool < 0.15 else "other"

@@ -13,6 +13,7 @@ from slicechat.slides.geometry import Box, Floats, Integers, Pixels, Size
 from slicechat.slides.slide import Slide
 from slicechat.slides.tissue import Tissue
 
+MPP_AT_1X = 10.0
 MAX_TILES = 250_000
 LEAST_TISSUE = 0.05  # of a tile, under the exact rule
 MAGNIFICATION_BELOW_MPP = {0.16: 80, 0.2: 60, 0.3: 40, 0.6: 20, 1.2: 10, 2.4: 5}
@@ -51,7 +52,7 @@ class Tiles:
     @property
     def cells(self) -> Integers:
         """[N, 2] column and row of each tile, counted from the first."""
-        return (self.corners - self.corners.min(axis=0)) // self.step
+        return np.asarray((self.corners - self.corners.min(axis=0)) // self.step)
 
     def box(self, row: int) -> Box:
         x, y = self.corners[row]

@@ -1,7 +1,10 @@
-"""Stage 2: the routers and the pooler learn to match regions with their captions."""
+"""Stage 2: the routers and the pooler learn to match regions with their captions.
+
+A few dozen slides are too few for captions alone to steer the routers, so their scores are also
+fitted to what the tissue map shows.
+"""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 import torch
@@ -9,12 +12,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from slicechat.model.encoder import SlideEncoder
+from slicechat.slides.tiles import tissue_shares
 from slicechat.training.autoencoding import encoder_inputs
 from slicechat.training.regions import Region, draw_region
 from slicechat.training.texts import caption
 
 TEMPERATURE = 0.07
 BATCH = 16
+STEERING = 50
 
 
 class CaptionContrast(nn.Module):
@@ -27,7 +32,7 @@ class CaptionContrast(nn.Module):
 
     def loss(self, slides: list[Region], random: np.random.Generator) -> Tensor:
         device = self.text_projection.weight.device
-        regions = [draw_region(slides, 60, 600, random) for _ in range(BATCH)]
+        regions = [draw_region(slides, 60, 1000, random) for _ in range(BATCH)]
         captions = torch.stack([self.embed_text(caption(region.features)) for region in regions])
         texts = self.text_projection(captions.to(device))
         encodings = [self.encoder(*encoder_inputs(region, device)) for region in regions]
@@ -35,25 +40,27 @@ class CaptionContrast(nn.Module):
             torch.stack([self.encoder.pooler(e.tokens), *(d.summary for d in e.decisions)])
             for e in encodings
         ]
-        return torch.stack([contrastive_loss(v, texts) for v in torch.stack(vectors, dim=1)]).sum()
+        matching = torch.stack([contrastive_loss(v, texts) for v in torch.stack(vectors, dim=1)])
+        errors = [
+            (decision.scores - worth.to(device)[decision.rows]).var(
+                correction=0
+            )  # an offset moves no window
+            for worth, encoding in zip(map(_worth, regions), encodings, strict=True)
+            for decision in encoding.decisions
+        ]
+        return matching.sum() + STEERING * torch.stack(errors).mean()
+
+
+def _worth(region: Region) -> Tensor:
+    """Of keeping each tile: for epithelium and lymphoid tissue, and less for any dense nuclei."""
+    features = region.features
+    assert features.cellularity is not None
+    is_wanted = features.holds("epithelium") | features.holds("lymphoid")
+    wanted = is_wanted * tissue_shares(features.tiles, region.survey.tissue)
+    return torch.tensor(3 * wanted + (features.cellularity / 20).clip(max=1)).float()
 
 
 def contrastive_loss(slides: Tensor, texts: Tensor) -> Tensor:
     logits = F.normalize(slides) @ F.normalize(texts).T / TEMPERATURE
     partners = torch.arange(len(logits), device=logits.device)
     return (F.cross_entropy(logits, partners) + F.cross_entropy(logits.T, partners)) / 2
-
-
-def load_text_tower(name: str) -> Callable[[str], Tensor]:
-    """A frozen sentence encoder, mean-pooled."""
-    from transformers import AutoModel, AutoTokenizer
-
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).eval()
-
-    @cache
-    @torch.no_grad()
-    def embed(text: str) -> Tensor:
-        states: Tensor = model(**tokenizer(text, return_tensors="pt")).last_hidden_state
-        return states[0].mean(dim=0)
-
-    return embed

@@ -1,5 +1,6 @@
 """The resumable training loop that every stage shares."""
 
+import hashlib
 import json
 import math
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import torch
 from accelerate.utils import set_seed
 from torch import Tensor, nn
 
+from slicechat.errors import SlicechatError
 from slicechat.progress import Progress
 from slicechat.storage import write_text, writing
 
@@ -33,6 +35,14 @@ class Schedule:
         if step < rising:
             return self.rate * (step + 1) / rising
         return self.rate * (1 + math.cos(math.pi * (step - rising) / (self.steps - rising))) / 2
+
+
+def claim(run: Path, recipe: object, ingredients: str) -> None:
+    """Checkpoints of one recipe must never continue another."""
+    record, digest = run / "recipe.txt", hashlib.sha256(repr(recipe).encode()).hexdigest()
+    if record.exists() and record.read_text(encoding="utf-8") != digest:
+        raise SlicechatError(f"{run} holds a run with other {ingredients}. Choose a new folder.")
+    write_text(record, digest)
 
 
 def train(
@@ -72,6 +82,7 @@ def train(
         losses.append(loss.item())
         if len(losses) % CHECKPOINT_EVERY == 0 or len(losses) == schedule.steps:
             weights = {name: parameter.detach() for name, parameter in trained.items()}
+            weights.update(model.named_buffers())
             state = {"weights": weights, "optimizer": optimizer.state_dict(), "losses": losses}
             with writing(checkpoint) as scratch:
                 torch.save(state, scratch)

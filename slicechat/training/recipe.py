@@ -1,7 +1,7 @@
-"""The paper's three stages, at the size of the `lite` pack."""
+"""A tile encoder and the paper's three stages, at the size of the `lite` pack."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from slicechat.analysis.pipeline import Analyzer
 from slicechat.analysis.pruning import prune
 from slicechat.analysis.result import Analysis
 from slicechat.errors import SlicechatError
@@ -21,32 +22,41 @@ from slicechat.model.prompt import Prompt
 from slicechat.packs.base_model import TOKENIZER, decoder_config, hub_file
 from slicechat.packs.hardware import has_fast_bfloat16, pick_device
 from slicechat.packs.loading import load_decoder
-from slicechat.packs.manifest import LanguageModelPart, Pack, SlideEncoderPart, TileEncoderPart
-from slicechat.packs.tensors import sha256_of, write_tensors
+from slicechat.packs.manifest import LanguageModelPart, Pack, SlideEncoderPart
+from slicechat.packs.tensors import write_tensors
+from slicechat.packs.text_tower import load_text_tower
 from slicechat.progress import Progress, silent
 from slicechat.slides.scale import Scale
-from slicechat.storage import write_text
-from slicechat.tables import ListedSlide
+from slicechat.slides.tiles import MAX_TILES
+from slicechat.storage import sha256_of
+from slicechat.tables import ListedSlide, split_slides
 from slicechat.training.autoencoding import MaskedAutoencoder
-from slicechat.training.contrast import CaptionContrast, load_text_tower
+from slicechat.training.contrast import CaptionContrast
 from slicechat.training.instruction import instruction_loss
-from slicechat.training.loop import Schedule, train
+from slicechat.training.loop import Schedule, claim, train
 from slicechat.training.regions import Region, draw_region
-from slicechat.training.texts import draw_exchange
-from slicechat.training.tile_features import TILING, TRUNK_REPOSITORY, prepare_features
+from slicechat.training.texts import draw_exchange, exchange_from_tokens
+from slicechat.training.tile_features import (
+    Labels,
+    bundled_tile_parts,
+    read_regions,
+    tuned_tile_parts,
+    without_unreliable_names,
+)
+from slicechat.training.tile_tuning import TEACHER_REPOSITORY, TRUNK_REPOSITORY
 
 ENCODER = EncoderConfig(width=96, heads=3)
-TEXT_TOWER = "sentence-transformers/all-MiniLM-L6-v2"
 LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LANGUAGE_REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
-TRAINING, HELD_OUT = ("", "train", "training"), ("val", "valid", "validation", "test")
 ADAPTER_RANK = 8
-EXCHANGES = 6  # behind one slide
-LONG_SLIDES = 0.12  # share of the instruction steps that take thousands of tiles
+EXCHANGES = 7  # behind one slide
+MERGED_TOKENS = 256
+PRUNED_SHARE = 0.3  # of the instruction steps; the others take a small region whole
 
 
 @dataclass(frozen=True)
 class Steps:
+    tile_tuning: int
     autoencoding: int
     contrast: int
     instruction: int
@@ -54,66 +64,61 @@ class Steps:
 
 def train_pack(
     listed: list[ListedSlide],
+    labels: Labels | None,
     run: Path,
     name: str,
     steps: Steps,
     device_name: str | None = None,
     progress: Progress = silent,
 ) -> Pack:
-    """Train into `run`, resuming from its checkpoints. The pack is written to `run`/pack."""
-    for slide in listed:
-        if slide.split not in (*TRAINING, *HELD_OUT):
-            raise SlicechatError(
-                f"{slide.path.name} has the split {slide.split!r}. Use train, validation or test."
-            )
-    listed = [slide for slide in listed if slide.split in TRAINING]
-    if not listed:
-        raise SlicechatError("No slide in the list has the split 'train'.")
-    _claim(run, listed, steps)
+    """Train into `run`, resuming from its checkpoints. The pack is written to `run`/pack.
+
+    Without `labels`, it takes the bundled tile encoder and tissue head.
+    """
+    training, held_out = split_slides([slide for slide in listed if slide.is_he])
+    if not training:
+        raise SlicechatError("No H&E slide in the list has the split 'train'.")
+    taught = labels and (
+        [labels.tiles[s.path] for s in training],
+        not labels.kather,
+        not labels.ebhi,
+    )
+    claim(run, ([(s.path.name, s.mpp) for s in training], taught, steps), "slides, labels or steps")
     device, folder = pick_device(device_name), run / "pack"
-    tile_encoder, slides = prepare_features(listed, ENCODER.width, device, progress)
-    write_tensors(folder / "tile_encoder.safetensors", tile_encoder.state_dict(), torch.float16)
-    encoder = _train_encoder(slides, steps, run, device, progress)
-    write_tensors(folder / "slide_encoder.safetensors", encoder.state_dict(), torch.float16)
+    if labels:
+        if not (examples := labels.of_slides(training, progress) + labels.public()):
+            raise SlicechatError("No labelled tile lies on a training slide.")
+        tile_encoder, tissue_head = tuned_tile_parts(
+            examples, ENCODER.width, steps.tile_tuning, folder, device, progress
+        )
+    else:
+        tile_encoder, tissue_head = bundled_tile_parts(folder)
     pack = Pack(
         folder,
         name,
-        description="Measures tissue and shows pruning. It does not diagnose.",
-        licences={
-            "This pack": "Apache-2.0",
-            TRUNK_REPOSITORY: "Apache-2.0",
-            LANGUAGE_MODEL: "Apache-2.0",
-        },
+        description="Maps and measures tissue, and shows pruning. It does not diagnose.",
+        licences=dict.fromkeys(
+            ("This pack", TRUNK_REPOSITORY, TEACHER_REPOSITORY, LANGUAGE_MODEL), "Apache-2.0"
+        ),
         competence="measurements",
-        tile_encoder=TileEncoderPart(
-            f"resnet18-trunk-{sha256_of(folder / 'tile_encoder.safetensors')[:12]}",
-            "resnet18-trunk",
-            ENCODER.width,
-            TILING,
-            "tile_encoder.safetensors",
-        ),
-        slide_encoder=SlideEncoderPart(
-            "slide_encoder.safetensors",
-            sha256_of(folder / "slide_encoder.safetensors"),
-            ENCODER,
-            "tiles",
-        ),
-        language_model=None,
+        tile_encoder=tile_encoder,
+        slide_encoder=SlideEncoderPart("slide_encoder.safetensors", "", ENCODER, "tiles"),
+        tissue_head=tissue_head,
     )
-    pack.save()  # usable for maps and plain findings while the last stage runs
+    analyzer = Analyzer(pack, device_name)
+    slides = read_regions(training, analyzer, progress)
+    encoder = _train_encoder(slides, steps, run, device, progress)
+    write_tensors(path := folder / pack.slide_encoder.file, encoder.state_dict(), torch.float16)
+    checks = labels.of_slides(held_out, progress) if labels else []
+    finished = replace(
+        without_unreliable_names(analyzer, checks),
+        slide_encoder=replace(pack.slide_encoder, sha256=sha256_of(path)),
+    )
+    finished.save()  # usable for maps and plain findings while the last stage runs
     language = _train_language_model(pack, encoder, slides, steps.instruction, run, progress)
-    pack = replace(pack, language_model=language)
-    pack.save()
-    return pack
-
-
-def _claim(run: Path, listed: list[ListedSlide], steps: Steps) -> None:
-    """Checkpoints of one recipe must never continue another."""
-    recipe = {"slides": [[slide.path.name, slide.mpp] for slide in listed], "steps": asdict(steps)}
-    record = run / "recipe.json"
-    if record.exists() and json.loads(record.read_text(encoding="utf-8")) != recipe:
-        raise SlicechatError(f"{run} holds a run with other slides or steps. Choose a new folder.")
-    write_text(record, json.dumps(recipe))
+    finished = replace(finished, language_model=language)
+    finished.save()
+    return finished
 
 
 def _train_encoder(
@@ -124,7 +129,7 @@ def _train_encoder(
     schedule = Schedule("Masked autoencoding", steps.autoencoding, 1.5e-3, 0.1, (0.9, 0.95), 0.05)
     train(autoencoder, partial(autoencoder.loss, slides), schedule, run, progress)
 
-    text_tower = load_text_tower(TEXT_TOWER)
+    text_tower = load_text_tower()
     torch.manual_seed(0)
     encoder = SlideEncoder(ENCODER)
     encoder.initialize()
@@ -150,14 +155,16 @@ def _train_language_model(
     part = LanguageModelPart(
         decoder_config(json.loads(settings.read_text())),
         PromptConfig(system=None, vision_markers=False),
-        max_slide_tokens=4096,
+        max_slide_tokens=MAX_TILES + 2,
         projector="projector.safetensors",
         files=[weights.name],
         quantization="int8",
         adapter="adapter.safetensors",
         repository=LANGUAGE_MODEL,
         revision=LANGUAGE_REVISION,
+        merged_tokens=MERGED_TOKENS,
     )
+    pack = replace(pack, language_model=part)
     device = next(encoder.parameters()).device
     decoder = load_decoder(part.config, [weights], "none", device).float()
     torch.manual_seed(0)
@@ -169,15 +176,18 @@ def _train_language_model(
     )
 
     def loss(random: np.random.Generator) -> Tensor:
-        fewest, most = (1500, 12000) if random.random() < LONG_SLIDES else (20, 700)
+        is_pruned = random.random() < PRUNED_SHARE
+        fewest, most, keep = (200, 2000, ENCODER.keep) if is_pruned else (6, 150, 1.0)
         region = draw_region(slides, fewest, most, random)
-        pruning = prune(encoder, region.features, "tiles", ENCODER.keep)
+        pruning = prune(encoder, region.features, "tiles", keep)
         scale = Scale(region.mpp, "training")
         analysis = Analysis(
             run, "", pack, region.size, scale, region.survey, region.features, pruning
         )
         exchanges = [draw_exchange(analysis, random) for _ in range(EXCHANGES)]
-        tokens, grid = torch.tensor(pruning.tokens), torch.tensor(pruning.grid)
+        exchanges += [] if is_pruned else [exchange_from_tokens(analysis)]
+        tokens, grid = map(torch.tensor, analysis.slide_tokens())
+        grid *= random.choice([1, 1, 1, 2, 4])  # fragments can lie far apart
         with torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device)):
             return instruction_loss(model, tokens, grid, exchanges)
 

@@ -1,67 +1,117 @@
-"""Tile features for training: a pretrained trunk, and a projection fitted to the slides."""
+"""The pack's tile encoder and tissue head, and the training slides as they see them."""
 
-from dataclasses import replace
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from slicechat.analysis.cache import SlideCache
 from slicechat.analysis.features import encode_tiles
-from slicechat.analysis.pipeline import open_scaled, survey_and_tile
-from slicechat.analysis.result import Settings
-from slicechat.model.resnet import ResNetTrunk
-from slicechat.packs.base_model import hub_file
-from slicechat.packs.manifest import TileEncoderPart
-from slicechat.packs.tensors import read_tensors
-from slicechat.packs.tile_encoders import TileEncoder
+from slicechat.analysis.pipeline import Analyzer, open_scaled, survey_and_tile
+from slicechat.analysis.result import Settings, TileFeatures
+from slicechat.analysis.tissue_map import name_tiles
+from slicechat.packs.manifest import Pack, TileEncoderPart, TissueHeadPart
+from slicechat.packs.store import BUNDLED, find_pack
+from slicechat.packs.tensors import write_tensors
 from slicechat.progress import Progress, silent
-from slicechat.slides.tiles import Tiling
-from slicechat.tables import ListedSlide
-from slicechat.training.regions import Region
+from slicechat.slides.tiles import Tiles
+from slicechat.storage import sha256_of
+from slicechat.tables import ListedSlide, TileLabel
+from slicechat.tissues import EPITHELIA, TISSUES, class_of
+from slicechat.training import labelled_tiles
+from slicechat.training.labelled_tiles import TILING, Example
+from slicechat.training.loop import Schedule, train
+from slicechat.training.regions import Region, rows_around
+from slicechat.training.tile_tuning import TileTuning, teacher_targets
 
-TRUNK_REPOSITORY = "timm/resnet18.a1_in1k"
-TILING = Tiling(pixels=112, mpp=1.0, rule="exact")
-TILES_PER_SLIDE = 2000  # for fitting the projection, so that large slides do not dominate it
+ENCODER_FILE, HEAD_FILE = "tile_encoder.safetensors", "tissue_head.safetensors"
+TILES_PER_SLIDE = 2000
+CONFIDENCE = 0.6
+LEAST_PRECISION, FEWEST_NAMED = 0.8, 5  # on held-out tiles, for a tissue to keep its name
 
 
-def prepare_features(
-    listed: list[ListedSlide], width: int, device: torch.device, progress: Progress
-) -> tuple[ResNetTrunk, list[Region]]:
-    """The finished tile encoder, and every slide with its features."""
-    network = ResNetTrunk(width).eval().requires_grad_(False)
-    projection, network.projection = network.projection, nn.Identity()  # type: ignore[assignment]
-    pretrained = read_tensors(hub_file(TRUNK_REPOSITORY, "model.safetensors"))
-    network.load_state_dict({name: pretrained[name] for name in network.state_dict()})
-    network.half().float()  # the precision in which the pack stores it
-    encoder = TileEncoder(network.to(device), device, torch.float32, 32, 7e8)
-    part = TileEncoderPart("resnet18-trunk", "resnet18-trunk", network.TRUNK_WIDTH, TILING)
-    slides = []
+@dataclass(frozen=True)
+class Labels:
+    tiles: dict[Path, list[TileLabel]]
+    kather: Path | None = None
+    ebhi: Path | None = None
+
+    def of_slides(self, listed: list[ListedSlide], progress: Progress) -> list[Example]:
+        examples: list[Example] = []
+        for done, entry in enumerate(listed):
+            progress("Reading labelled tiles", done, len(listed))
+            if tiles := self.tiles[entry.path]:
+                examples += labelled_tiles.slide_examples(entry, tiles)
+        return examples
+
+    def public(self) -> list[Example]:
+        kather = labelled_tiles.kather_examples(self.kather) if self.kather else []
+        return [*kather, *(labelled_tiles.ebhi_examples(self.ebhi) if self.ebhi else [])]
+
+
+def bundled_tile_parts(folder: Path) -> tuple[TileEncoderPart, TissueHeadPart | None]:
+    bundled = find_pack(BUNDLED)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (ENCODER_FILE, HEAD_FILE):
+        shutil.copyfile(bundled.folder / name, folder / name)
+    return bundled.tile_encoder, bundled.tissue_head
+
+
+def tuned_tile_parts(
+    examples: list[Example],
+    width: int,
+    steps: int,
+    folder: Path,
+    device: torch.device,
+    progress: Progress,
+) -> tuple[TileEncoderPart, TissueHeadPart | None]:
+    if not (folder / HEAD_FILE).exists():
+        targets = teacher_targets(examples, device, progress)
+        torch.manual_seed(0)
+        tuning = TileTuning(examples, targets, width).to(device)
+        schedule = Schedule("Tile tuning", steps, 1e-3, 0.05, decay=0.05)
+        train(tuning, tuning.loss, schedule, folder.parent, progress)
+        trunk, head = tuning.finish()
+        write_tensors(folder / ENCODER_FILE, trunk.state_dict(), torch.float16)
+        write_tensors(folder / HEAD_FILE, head.state_dict())
+    name = f"resnet18-trunk-{sha256_of(folder / ENCODER_FILE)[:12]}"
+    taught = {name for example in examples for name in (example.label, class_of(example.label))}
+    return (
+        TileEncoderPart(name, "resnet18-trunk", width, TILING, ENCODER_FILE),
+        TissueHeadPart(HEAD_FILE, [n for n in (*TISSUES, *EPITHELIA) if n in taught], CONFIDENCE),
+    )
+
+
+def without_unreliable_names(analyzer: Analyzer, held_out: list[Example]) -> Pack:
+    pack = analyzer.pack
+    if not held_out or pack.tissue_head is None:
+        return pack
+    features = analyzer.tile_encoder()(np.stack([example.tile for example in held_out]))
+    nowhere = Tiles(np.zeros((len(held_out), 2), np.int64), 1)
+    found = name_tiles(TileFeatures(nowhere, features), pack)
+    truth = replace(found, types=np.array([example.label for example in held_out]))
+    names = [
+        name
+        for name in pack.tissue_head.names
+        if found.holds(name).sum() >= FEWEST_NAMED
+        and truth.holds(name)[found.holds(name)].mean() >= LEAST_PRECISION
+    ]
+    return replace(pack, tissue_head=replace(pack.tissue_head, names=names))
+
+
+def read_regions(listed: list[ListedSlide], analyzer: Analyzer, progress: Progress) -> list[Region]:
+    """One contiguous part of each slide."""
+    part, regions = analyzer.pack.tile_encoder, []
     for done, entry in enumerate(listed):
         progress("Reading slides", done, len(listed))
         settings = Settings(mpp=entry.mpp)
         slide, digest = open_scaled(entry.path, settings)
         cache = SlideCache(digest)
         survey, tiles = survey_and_tile(slide, cache, part, settings, silent)
-        features = encode_tiles(slide, tiles, part, lambda: encoder, cache, silent)
-        slides.append(Region(slide.mpp, slide.size, survey, features))
-    _fit_projection(projection, [slide.features.features for slide in slides])
-    network.projection = projection
-    for index, region in enumerate(slides):
-        projected = projection(torch.from_numpy(region.features.features)).numpy()
-        slides[index] = replace(region, features=replace(region.features, features=projected))
-    return network, slides
-
-
-def _fit_projection(projection: nn.Linear, features: list[np.typing.NDArray[np.float32]]) -> None:
-    """Principal components, half whitened so that weak ones count without drowning the strong."""
-    thinned = [rows[:: 1 + len(rows) // TILES_PER_SLIDE] for rows in features]
-    sample = torch.from_numpy(np.concatenate(thinned)).double()
-    variances, directions = torch.linalg.eigh(sample.T.cov())
-    strongest = slice(-projection.out_features, None)
-    variances = variances[strongest].clamp(min=1e-6 * float(variances.max()))
-    weight = (
-        directions[:, strongest].T * variances[:, None] ** -0.25 / variances.sqrt().mean().sqrt()
-    )
-    projection.weight.copy_(weight.half())
-    projection.bias.copy_((-projection.weight.double() @ sample.mean(dim=0)).half())
+        centre = np.random.default_rng(done).integers(len(tiles))
+        tiles = tiles[rows_around(tiles, int(centre), TILES_PER_SLIDE)]
+        features = encode_tiles(slide, tiles, part, analyzer.tile_encoder, cache, silent)
+        regions.append(Region(slide.mpp, slide.size, survey, name_tiles(features, analyzer.pack)))
+    return regions

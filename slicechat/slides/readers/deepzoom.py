@@ -21,7 +21,8 @@ class DeepZoomReader:
             raise SlicechatError(f"{path.name} needs the folder {self.folder.name} beside it.")
         try:
             image = ElementTree.parse(path).getroot()
-            size = Size(int(image[0].attrib["Width"]), int(image[0].attrib["Height"]))
+            # Some exporters write half pixels.
+            size = Size(*(int(float(image[0].attrib[side])) for side in ("Width", "Height")))
             self.side, self.overlap = int(image.attrib["TileSize"]), int(image.attrib["Overlap"])
             self.suffix = image.attrib["Format"]
         except (ElementTree.ParseError, LookupError, ValueError) as error:

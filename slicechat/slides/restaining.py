@@ -1,0 +1,21 @@
+"""Recolour H&E pixels as another laboratory might have stained them."""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slicechat.slides.geometry import Pixels
+from slicechat.slides.nuclei import WHITE
+from slicechat.slides.tissue import optical_density
+
+# Rows: the optical densities of haematoxylin and eosin (Ruifrok and Johnston 2001), and the rest.
+DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [-0.33, -0.08, 0.94]], np.float32)
+GLASS_DENSITY = 0.05
+
+
+def restain(pixels: Pixels, dyes: ArrayLike) -> Pixels:
+    """The same amounts of each dye, with the rows of `dyes` in place of DYES."""
+    density = optical_density(pixels, WHITE) - GLASS_DENSITY
+    mixing = np.linalg.inv(DYES) @ np.asarray(dyes, np.float32)
+    mixed = np.asarray(cv2.transform(density, mixing.T), np.float32) + GLASS_DENSITY
+    return np.asarray((256 * np.exp(-mixed) - 0.5).clip(0, 255), np.uint8)
