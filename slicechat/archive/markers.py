@@ -1,0 +1,96 @@
+"""The numbers and letters that head a specimen's text: "PART 2:", "A, B." or "1.-3."."""
+
+import re
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+
+from slicechat.archive.sections import LINE_START, Passage
+
+ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV".split()
+SERIES = ([str(number) for number in range(1, 100)], list(ascii_uppercase), ROMAN)
+WORD = r"(?i:parts?|specimens?|sample|präparate?|proben?|teil|gefäß|zu|ad)"
+LABEL = r"(?:\d{1,2}|[IVX]{2,4}|[A-Z])(?!\w)"
+THROUGH, AND = r"(?:-|–|(?i:to|through|bis))", r"(?:,? ?(?i:and|und|u\.)|[,+&/])"
+LABELS = rf"{LABEL}(?:[.)]* ?(?:{THROUGH}|{AND}) ?{LABEL})*"
+NAMED = re.compile(
+    rf"{LINE_START}{WORD} ?#?(?P<labels>{LABELS}(?=[.):;,'-]| ?[:(–-]| +[A-Z]|\s*$)"
+    r"|(?<=PART )[1I](?=[A-Z]{3}))[.):;,']*",  # a scan may lose what follows the first label
+    re.MULTILINE,
+)
+PLAIN = re.compile(
+    rf"(?:{LINE_START}|(?<=[a-z)]\.)(?=[A-Z]))[(#]?(?P<labels>{LABELS})"
+    r"(?: ?\.?\):?| ?\.?:(?=\s)| ?\.(?=\s|[A-Z][A-Za-z])| -(?= ))"
+    r"(?=[\s.]*(?:[(\"“#A-ZÄÖÜ]|\d+[RL]\b|\d+ [A-Za-z]{4}))(?! ?PYLORI| ?COLI\b)",
+    re.MULTILINE,
+)
+BARE = re.compile(r"^[ \t]*(?P<labels>[A-H](?: ?[-,+] ?[A-H])*)(?=\s+[A-ZÄÖÜ]\w)", re.MULTILINE)
+# "2. Lymph nodes, excision (B, D) - negative": the diagnoses are numbered, the specimens lettered.
+COVERED = re.compile(rf"\( ?(?:{WORD} )?(?=[A-Z])(?P<labels>{LABELS})[. ]*\)")
+
+
+@dataclass(frozen=True)
+class Marker:
+    labels: tuple[str, ...]
+    start: int
+    end: int
+
+
+def labels_in(text: str) -> tuple[str, ...]:
+    labels: list[str] = []
+    for is_range, label in re.findall(rf"(?:({THROUGH}) ?)?(?<!\w)({LABEL})", text):
+        series = _series_of(labels[-1], label) if is_range and labels else []
+        if series:
+            labels += series[series.index(labels[-1]) + 1 : series.index(label)]
+        labels.append(label)
+    return tuple(dict.fromkeys(labels))
+
+
+def _series_of(*labels: str) -> list[str]:
+    ordered = reversed(SERIES) if labels[0] == "I" else SERIES
+    return next((series for series in ordered if set(labels) <= set(series)), [])
+
+
+def candidates(report: str, section: Passage) -> list[Marker]:
+    """Under "PART 1", plain letters and numbers are findings."""
+    body = report[section.start : section.end]
+    named, plain = list(NAMED.finditer(body)), list(PLAIN.finditer(body))
+    is_only_cited = len(named) == 1 and plain and plain[0].start() < named[0].start()
+    matches = named if named and not is_only_cited else plain
+    if not matches and len(bare := list(BARE.finditer(body))) > 1:  # a single "A" is an article
+        matches = bare
+    return [
+        Marker(labels_in(match["labels"]), *(section.start + place for place in match.span()))
+        for match in matches
+    ]
+
+
+def counted(markers: list[Marker]) -> list[Marker]:
+    """Those that count up from the first. One label may be skipped, as scans lose some."""
+    if markers and markers[0].labels == ("I",) and any("2" in m.labels for m in markers[1:2]):
+        markers = [Marker(("1",), markers[0].start, markers[0].end), *markers[1:]]  # misread 1
+    chosen: list[Marker] = []
+    left: list[str] = []
+    for marker in markers:
+        if not chosen:
+            left = _series_of(*marker.labels)
+        if marker.labels[0] in left[:2] and set(marker.labels) <= set(left):
+            chosen.append(marker)
+            left = [label for label in left if label not in marker.labels]
+    return chosen
+
+
+def covered(report: str, markers: list[Marker]) -> list[Marker]:
+    """An item that names no letter then belongs to no specimen."""
+    ends = [marker.start for marker in markers[1:]] + [markers[-1].end + 200]
+    found = [COVERED.search(report, m.end, end) for m, end in zip(markers, ends, strict=True)]
+    if not markers[0].labels[0].isdigit() or 2 * found.count(None) >= len(found):
+        return markers
+    pairs = zip(markers, found, strict=True)
+    return [replace(m, labels=labels_in(match["labels"]) if match else ("",)) for m, match in pairs]
+
+
+def in_order(labels: set[str]) -> tuple[list[str], list[str]]:
+    """The labels, and those missing below the highest."""
+    series = _series_of(*sorted(labels)) or sorted(labels)
+    last = max(map(series.index, labels))
+    return sorted(labels, key=series.index), [n for n in series[:last] if n not in labels]

@@ -1,0 +1,60 @@
+"""slicechat archive"""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+
+from slicechat.archive.cleaning import KEPT, clean_report
+from slicechat.archive.pairing import pair_archive
+from slicechat.archive.sections import read_report
+from slicechat.archive.splitting import split_report
+from slicechat.cli.output import notice, show
+from slicechat.errors import SlicechatError
+from slicechat.tables import write_rows
+
+REPLY_TOKENS = 2048
+PAIR_COLUMNS = ("slide", "case", "patient", "specimen", "split", "text")
+
+
+def split(args: Namespace) -> None:
+    result = split_report(read_report(args.report), _language_model(args))
+    specimens = [{"label": k, "text": result.text_of(v)} for k, v in result.specimens.items()]
+    shared = result.text_of(result.shared)
+    for label in result.missing:
+        notice(f"No diagnosis is headed {label}. It may be in another specimen's text.")
+    blocks = [f"== {s['label'] or 'No specimen labels found'} ==\n{s['text']}" for s in specimens]
+    blocks += [f"== Of no one specimen ==\n{shared}"] * bool(shared)
+    record = {"specimens": specimens, "shared": shared, "missing": result.missing}
+    show(args.json, record, "\n\n".join(blocks))
+
+
+def clean(args: Namespace) -> None:
+    cleaned = clean_report(read_report(args.report))
+    removed = [f"[{s.label}] {s.text}" for s in cleaned.statements if s.label not in KEPT]
+    if not cleaned.is_described:
+        notice("This report does not describe the H&E slides, so pair leaves it out.")
+    record = {"text": cleaned.text, "described": cleaned.is_described} | asdict(cleaned)
+    show(args.json, record, "\n".join([cleaned.text, "", "== Removed ==", *removed]))
+
+
+def pair(args: Namespace) -> None:
+    from slicechat.slides.formats import find_slides
+
+    slides = find_slides(args.slides, frozenset({".h5", ".pt"}))
+    pairing = pair_archive(args.table, slides, _language_model(args))
+    write_rows(args.output / "pairs.csv", PAIR_COLUMNS, pairing.pairs)
+    write_rows(args.output / "unmatched.csv", ("case", "slide", "reason"), pairing.unmatched)
+    counts = Counter(pair["split"] for pair in pairing.pairs)
+    text = f"{len(pairing.pairs):,} paired, {len(pairing.unmatched):,} unmatched, in {args.output}"
+    show(args.json, {"pairs": counts, "unmatched": pairing.unmatched}, text)
+
+
+def _language_model(args: Namespace) -> Callable[[str], str] | None:
+    if args.llm_url and not args.llm:
+        raise SlicechatError("--llm-url needs --llm, the name of the model that it serves.")
+    if not args.llm:
+        return None
+    from slicechat.packs.prompting import prompted_model
+
+    return prompted_model(args.llm, args.llm_url, REPLY_TOKENS)
