@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from slicechat.chat.conversation import Answer, Chat
     from slicechat.errors import SlicechatError
     from slicechat.packs.store import find_pack
-    from slicechat.reports.draft import Case, write_draft
+    from slicechat.reports.draft import Case
+    from slicechat.reports.writing import write_draft
     from slicechat.slides.slide import Slide
 
 __all__ = [
@@ -28,7 +29,7 @@ __all__ = [
 ]
 _MODULES = (
     *("errors", "slides.slide", "packs.store", "analysis.pipeline", "analysis.maps"),
-    *("chat.conversation", "reports.draft"),
+    *("chat.conversation", "reports.writing"),
 )
 
 

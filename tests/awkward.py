@@ -1,11 +1,14 @@
 """Slides with the faults that users of other tools report, made from one clean picture."""
 
+from dataclasses import replace
+
 import cv2
 import h5py
 import numpy as np
 import tifffile
 from PIL import Image, ImageCms
 
+from slicechat.packs.store import CONCH, find_pack
 from slicechat.slides.practice import write_pyramid
 
 TILED = {"tile": (256, 256), "compression": "zlib", "metadata": None}
@@ -64,6 +67,22 @@ def one_level(path, pixels, side):
     )
 
 
+def leica(path, pixels):
+    """A scan of one part of the glass, which OpenSlide gives as bounds."""
+    height, width, _ = pixels.shape
+    description = f"""<?xml version="1.0"?>
+        <scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">
+        <collection sizeX="26000000" sizeY="76000000"><barcode>QQ==</barcode><image>
+        <creationDate>2020-01-01T00:00:00Z</creationDate><device model="SCN400" version="1"/>
+        <pixels><dimension sizeX="{width}" sizeY="{height}" r="0" ifd="0"/></pixels>
+        <view sizeX="{width}000" sizeY="{height}000" offsetX="5000000" offsetY="30000000"/>
+        <scanSettings><objectiveSettings><objective>10</objective></objectiveSettings>
+        <illuminationSettings><numericalAperture>0.4</numericalAperture>
+        <illuminationSource>brightfield</illuminationSource>
+        </illuminationSettings></scanSettings></image></collection></scn>"""
+    tifffile.imwrite(path, pixels, bigtiff=True, description=description, **TILED, **AT_1_MPP)
+
+
 def all_tissue(path, pixels):
     write_pyramid(path, np.tile(pixels[200:800, 100:900], (2, 2, 1)), 1.0)
 
@@ -85,6 +104,11 @@ def feature_file(path, features=None, **attributes):
         file["coords"] = np.stack([np.arange(10) * 512, np.zeros(10, int)], axis=1)
         if features is not None:
             file.create_dataset("features", data=features).attrs.update(attributes)
+
+
+def conch_pack(folder):
+    """The manifest of a pack that takes CONCH's 768 features: enough to refuse a file."""
+    replace(find_pack("lite"), folder=folder, name="wide", tile_encoder=CONCH).save()
 
 
 def nan_rows(width):

@@ -8,6 +8,7 @@ import golden
 import h5py
 import numpy as np
 import pytest
+from chains import KINDS, reg, save
 from mock_hub import MockHub
 
 from slicechat.cli import main
@@ -110,3 +111,16 @@ def hub(tmp_path):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def archive(tmp_path):
+    """In each bag, three tiles of forty tell its kind."""
+    random, width, cases = np.random.default_rng(0), find_pack("lite").tile_encoder.width, []
+    for number in range(42):
+        features = 0.3 * random.normal(size=(40, width))
+        features[5:8, number % 3 :: 3] += 2
+        with h5py.File(tmp_path / f"case.{number}.h5", "w") as file:
+            file["features"], file["coords"] = features, np.argwhere(np.ones((5, 8))) * 100
+        cases.append(reg(f"case.{number}.tiff", *KINDS[number % 3]))
+    return save(tmp_path / "train.json", cases[:36]), save(tmp_path / "test.json", cases[36:])

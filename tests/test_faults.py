@@ -19,6 +19,7 @@ from slicechat import Analyzer, Settings, SlicechatError, find_pack, storage
 from slicechat.analysis import features
 from slicechat.packs.convert import import_run
 from slicechat.packs.store import installed_names
+from slicechat.reports.draft import Case, Draft
 from slicechat.slides.practice import write_pyramid
 from slicechat.workspace import cases, conversations, drafts
 from slicechat.workspace.database import transaction
@@ -45,10 +46,14 @@ def convert_in_child():
     import_run(golden.FOLDER / "mllm" / "consolidated_ckpt", "m", "int8")
 
 
+def save_draft(text):
+    drafts.add_draft(1, Draft(text, text, "en", Case(), [], [], []), "", False)
+
+
 def save_in_child(saved):
     cases.enrol("stamp", "slide")
     for number in itertools.count(saved.value + 1):
-        drafts.add_draft(1, f"{number} " * 2000, "", False)
+        save_draft(f"{number} " * 2000)
         conversations.begin_message("slide", "slide", "slide", str(number))
         saved.value = number
 
@@ -192,7 +197,7 @@ def test_the_cap_evicts_only_what_can_be_recomputed(run, slide, drawn, home, mon
     monkeypatch.setenv("SLICECHAT_CACHE_GB", "0")
     (first,) = run("analyze", slide, "--json").lines
     cases.enrol("stamp", first["sha256"])
-    drafts.add_draft(1, "Mine", "", False)
+    save_draft("Mine")
     write_pyramid(slide.with_name("b.tiff"), drawn[::-1], 1.0)
     (second,) = run("analyze", slide.with_name("b.tiff"), "--json").lines
     assert [path.name for path in (home / "cache").iterdir()] == [second["sha256"]]

@@ -129,6 +129,12 @@ def test_every_way_to_save_a_picture_gives_the_same_tissue(analyze, tmp_path, dr
     assert Slide(tmp_path / name).read(Box(0, 0, 50, 50), Size(50, 50)).min() > 230
 
 
+def test_deep_zoom_may_state_a_fractional_size(analyze, tmp_path, drawn):
+    deep_zoom(path := tmp_path / "a.dzi", drawn)
+    path.write_text(path.read_text().replace('Width="2048"', 'Width="2047.5"'))
+    assert analyze(path, "--mpp", 1)["tissue_mm2"] == DRAWN_MM2
+
+
 @pytest.mark.parametrize("name", ["grey.png", "grey.tiff", "grey16.png"])
 def test_a_grey_picture_has_tissue_and_is_not_he(analyze, tmp_path, drawn, name):
     grey = np.asarray(Image.fromarray(drawn).convert("L"))
@@ -195,3 +201,19 @@ def test_identity_is_content_not_name(run, analyze, tmp_path, drawn):
 
     shutil.copy2(tmp_path / "in" / names[1], tmp_path / "in" / names[0])
     assert analyze(tmp_path / "in" / names[0])["tissue_mm2"] == lines[1]["tissue_mm2"]
+
+
+def test_a_leica_scan_is_cut_to_its_bounds(run, tmp_path, drawn):
+    awkward.leica(path := tmp_path / "part.scn", drawn)
+    assert Slide(path).reader.handle.properties["openslide.bounds-x"] == "5000"
+    (answer,) = run("ask", path, "Where is it most cellular?", "--json").lines
+    assert 1300 < answer["evidence"][0]["x"] < 1900
+    assert run("analyze", path, "--json").lines[0]["tissue_mm2"] == pytest.approx(0.73, abs=0.03)
+
+
+def test_another_encoders_768_features_are_refused(refusal, tmp_path):
+    awkward.feature_file(path := tmp_path / "a.h5", np.ones((10, 768)), encoder="ctranspath")
+    assert "[10, 768]. The model needs 96" in refusal("analyze", path)
+    awkward.conch_pack(tmp_path / "pack")
+    message = refusal("analyze", path, "--model", tmp_path / "pack")
+    assert "encoder = ctranspath, and the model needs conch_v15" in message

@@ -45,6 +45,12 @@ function drawRanks(pen, map, name, values) {
   paths(map, name, RAMP.length, classOf).forEach((path, index) => paint(pen, path, RAMP[index]));
 }
 
+function drawTypes(pen, map) {
+  const names = map.composition.map(({ name }) => name);
+  const byType = paths(map, 'types', names.length, (row) => names.indexOf(map.types[row]));
+  byType.forEach((path, index) => paint(pen, path, map.composition[index].colour));
+}
+
 function drawMask(pen, map, redraw) {
   const image = once(map, 'mask', () => Object.assign(new Image(), { src: url(here('/mask')), onload: redraw }));
   pen.imageSmoothingEnabled = false;
@@ -77,8 +83,10 @@ export function drawLayers(pen, zoom, redraw) {
   const router = Math.max(stage, 1) - 1;
   pen.globalAlpha = state.opacity;
   if (layer === 'pruning') drawPruning(pen, map, stage);
+  if (layer === 'types' && map.types) drawTypes(pen, map);
   if (layer === 'scores') drawRanks(pen, map, `scores ${router}`, map.scores[router]);
   if (layer === 'cellularity' && map.cellularity) drawRanks(pen, map, layer, map.cellularity);
+  if (layer === 'attention' && state.attention?.map === map) drawRanks(pen, map, state.attention.head, state.attention.values);
   if (layer === 'mask' && map.mask_downsample) drawMask(pen, map, redraw);
   if (state.curve) drawCurve(pen, map, stage, zoom);
 }

@@ -1,4 +1,5 @@
 // The case's draft. Edits are saved by the draft's own id, so they cannot reach another case.
+import { checklist } from './checklist.js';
 import { copy, fill, fillOptions, make, parts, toast } from './dom.js';
 import { act, beforeLeaving, here, refresh, request, save, state, url, watch } from './store.js';
 
@@ -10,11 +11,13 @@ export function mount(root) {
   let newest = null;
   let saving = Promise.resolve();
   let timer;
+  let changing = false;
+  let attempts = 0;
   const unsaved = new Set(); // drafts with edits that the server does not have yet
 
   ui.draft.onclick = async () => {
     await flush();
-    act('POST', here('/draft'));
+    act('POST', here('/draft'), undefined, { language: ui.language.value });
   };
   ui.stop.onclick = () => act('DELETE', here('/draft'));
   ui.version.onchange = async () => {
@@ -30,8 +33,8 @@ export function mount(root) {
     clearTimeout(timer);
     timer = setTimeout(flush, SAVE_MS);
   };
-  ui.copy.onclick = () => copy(ui.text.value);
-  ui.save.onclick = () => save('report-draft.txt', new Blob([ui.text.value], { type: 'text/plain' }));
+  ui.copy.onclick = () => exported('txt', async (blob) => copy(await blob.text()));
+  ui.save.onclick = () => exported(ui.format.value, (blob, kind) => save(`report-draft.${kind}`, blob));
   window.addEventListener('beforeunload', (event) => {
     if (!unsaved.size) return;
     flush();
@@ -39,6 +42,28 @@ export function mount(root) {
   });
   beforeLeaving(flush);
   watch(render);
+
+  async function exported(kind, use) {
+    const [slide, chosen] = [here(), draft];
+    await flush();
+    try {
+      if (unsaved.has(chosen)) throw new Error('The draft is not saved yet, so it cannot be exported.');
+      await use(await (await request('GET', url(`${slide}/drafts/${chosen.id}/export/${kind}`))).blob(), kind);
+    } catch (error) {
+      toast(error.message);
+    }
+  }
+
+  async function change(reply) {
+    const [slide, chosen] = [here(), draft];
+    changing = true;
+    render();
+    await flush();
+    if (!unsaved.has(chosen)) await act('PUT', `${slide}/drafts/${chosen.id}/answer`, reply);
+    changing = false;
+    attempts++; // a refused answer must not stay in its box
+    render();
+  }
 
   function flush() {
     clearTimeout(timer);
@@ -62,6 +87,12 @@ export function mount(root) {
     }
   }
 
+  function showChain(data) {
+    const { scrollTop } = ui.chain;
+    ui.chain.dataset.draft = draft?.id;
+    if (fill(ui.chain, data, ([specimens]) => checklist(specimens, change))) ui.chain.scrollTop = scrollTop;
+  }
+
   function render() {
     const { drafts = [], drafting, case: stated } = state.slide ?? {};
     const latest = drafts.at(-1);
@@ -77,10 +108,15 @@ export function mount(root) {
     if (ui.text.value !== (draft?.text ?? '')) ui.text.value = draft?.text ?? '';
     const made = (version) => new Date(`${version.created.replace(' ', 'T')}Z`).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
     fillOptions(ui.version, drafts.map((version, index) => [version.id, `Version ${index + 1}, ${made(version)}`]), draft?.id);
-    const outdated = drafts.find((version) => version.id === draft?.id)?.outdated;
-    const warnings = [outdated && 'The case or a scale has changed since this draft was made. Draft it again.', drafting?.error].filter(Boolean);
+    const { outdated, specimens = [] } = drafts.find((version) => version.id === draft?.id) ?? {};
+    const busy = changing || Boolean(drafting?.running);
+    if (!busy || ui.chain.dataset.draft !== String(draft?.id)) showChain([specimens, state.id, state.slide?.regions, attempts]);
+    ui.chain.hidden = !specimens.length;
+    ui.chain.inert = ui.text.readOnly = busy;
+    const warnings = [outdated && 'The case, a scale or an answer has changed since this draft was made. Draft it again.', drafting?.error].filter(Boolean);
     fill(ui.warnings, warnings, () => warnings.map((text) => make('p', {}, text)));
-    ui.version.hidden = ui.text.disabled = ui.copy.disabled = ui.save.disabled = !draft;
+    ui.version.hidden = ui.text.disabled = !draft;
+    ui.copy.disabled = ui.save.disabled = !draft || busy;
     ui.draft.disabled = !stated || drafting.running;
     ui.stop.hidden = !drafting?.running;
     ui.news.textContent = drafting?.running ? `${drafting.progress[0]}…` : unsaved.size ? 'Saving…' : draft ? 'Saved' : '';

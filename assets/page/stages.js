@@ -48,13 +48,18 @@ export function mountStages(ui) {
   });
 }
 
+const shares = (map) =>
+  map.composition.filter(({ share }) => share).map(({ name, share, colour }) => [colour, `${name} ${share < 0.005 ? '<1' : Math.round(100 * share)}%`]);
+
 function legend(map, stage) {
   const ramp = `linear-gradient(to right, ${RAMP}); width: 4em`;
   if (!map) return [];
   return {
     pruning: [[NEWLY, 'Pruned at this stage'], [EARLIER, 'Pruned earlier'], ['transparent', 'Kept']],
+    types: map.types ? shares(map) : [['', 'Only for H&E slides, with the model lite']],
     scores: [[ramp, `Router ${Math.max(stage, 1)}: lowest to highest score`]],
     cellularity: [map.cellularity ? [ramp, 'Least to most nuclear staining'] : ['', 'Only for H&E slides']],
+    attention: [state.attention?.map === map ? [ramp, `Least to most attention: ${state.attention.head}`] : ['', 'Choose Heat map in the report']],
     mask: map.mask_downsample ? [['#009e73', 'Tissue'], ['#cc00aa', 'Left out: pen, dirt, edges']] : [['', 'A feature file has none']],
   }[state.layer];
 }

@@ -14,6 +14,7 @@ const freshSlide = () => ({
   marked: [], // boxes drawn over the slide
   picked: null, // a tile's row, or -1 for a place without one
   similar: [],
+  attention: null, // a trained head's, with the map that it is for
 });
 
 export const state = {

@@ -12,7 +12,7 @@ export async function addRegion(path, body) {
 }
 
 export function thumbnail(id, box, onclick) {
-  const picture = state.slide.size ? make('img', { src: cropUrl(id, box), alt: '' }) : '⌖';
+  const picture = state.slide.size ? make('img', { src: cropUrl(id, box), alt: '' }) : '◎';
   return make('button', { className: 'thumbnail', title: 'Show this place', ariaLabel: 'Show this place', onclick }, picture);
 }
 
@@ -69,7 +69,7 @@ export function mountTools(ui, viewer, toSlide, redraw) {
     ui.tip.hidden = row < 0;
     if (row < 0) return;
     const scores = state.map.scores.map((router) => router[row]).filter((score) => score !== null);
-    ui.tip.textContent = `${fate(row)}\nRouter scores: ${scores.map((score) => score.toFixed(2)).join(', ')}`;
+    ui.tip.textContent = `${fate(row)}${state.map.types ? `\nTissue type: ${state.map.types[row]}` : ''}\nRouter scores: ${scores.map((score) => score.toFixed(2)).join(', ')}`;
     ui.tip.style.left = `${Math.min(x + 14, frame.width - ui.tip.offsetWidth)}px`;
     ui.tip.style.top = `${Math.min(y + 16, frame.height - ui.tip.offsetHeight)}px`;
   };

@@ -1,6 +1,5 @@
-"""Routes that change the workspace: questions, regions, drafts and cases."""
+"""Routes that change the workspace: questions, regions and cases."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request
@@ -9,9 +8,8 @@ from starlette.concurrency import run_in_threadpool
 from slicechat.errors import SlicechatError
 from slicechat.slides.outlines import make_outline, read_geojson
 from slicechat.ui.slide_routes import Chosen
-from slicechat.ui.state import Json
 from slicechat.ui.station import Station
-from slicechat.workspace import cases, conversations, drafts
+from slicechat.workspace import cases, conversations
 
 Text = Annotated[str, Body(embed=True)]
 MAX_GEOJSON_BYTES, MAX_FIELD_CHARACTERS = 50_000_000, 10_000
@@ -48,20 +46,6 @@ def case_routes(station: Station) -> APIRouter:
     @routes.delete("/slides/{slide}/regions/{region}")
     def remove_region(slide: str, region: int) -> None:
         conversations.remove_region(digest_of(slide), region)
-
-    @routes.post("/slides/{slide}/draft")
-    def draft(view: Chosen) -> None:
-        station.draft(view)
-
-    @routes.delete("/slides/{slide}/draft")
-    def stop_draft(slide: str) -> None:
-        station.tasks.stop(f"draft {cases.case_of(digest_of(slide))[0].case_id}")
-
-    @routes.put("/drafts/{draft}")
-    def edit_draft(
-        draft: int, text: Text, revision: Annotated[int, Body()], present: bool = False
-    ) -> Json:
-        return asdict(drafts.save_edit(draft, revision, text, present)) | {"basis": None}
 
     @routes.put("/slides/{slide}/case/{field}")
     def set_field(slide: str, field: str, value: Text) -> None:

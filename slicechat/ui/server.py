@@ -20,6 +20,7 @@ from slicechat.ui.case_routes import case_routes
 from slicechat.ui.gate import Gate
 from slicechat.ui.library import printable
 from slicechat.ui.library_routes import library_routes
+from slicechat.ui.report_routes import report_routes
 from slicechat.ui.slide_routes import slide_routes
 from slicechat.ui.station import Station
 from slicechat.ui.uploads import clean_uploads
@@ -42,7 +43,7 @@ def make_app(station: Station) -> FastAPI:
     app = FastAPI(openapi_url=None)
     for kind in (SlicechatError, OSError, MemoryError):
         app.add_exception_handler(kind, explain)
-    for routes in (library_routes, slide_routes, case_routes):
+    for routes in (library_routes, slide_routes, case_routes, report_routes):
         app.include_router(routes(station))
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text
     for folder in ("page", "vendor"):

@@ -19,7 +19,7 @@ from slicechat.slides.slide import Slide
 from slicechat.storage import home_folder, scratch_folder
 from slicechat.ui.analyses import View
 from slicechat.ui.state import Json, map_state, slide_state
-from slicechat.ui.station import Station, source_of
+from slicechat.ui.station import Station
 from slicechat.workspace.conversations import messages_of
 
 Chosen = Annotated[View, Depends()]
@@ -127,7 +127,7 @@ def _saved_answers(station: Station, analysis: Analysis) -> dict[str, Json]:
         }
         for m in messages_of(analysis.content_hash)
         if m.scope == "slide" and m.status != "unfinished" and m.status != "failed"
-        if m.source == source_of(analysis)
+        if m.source == analysis.origin
     }
 
 

@@ -13,14 +13,18 @@ from slicechat.analysis.result import Analysis
 from slicechat.errors import NoScaleError
 from slicechat.slides.practice import is_practice_slide
 from slicechat.slides.scale import read_scale
+from slicechat.tissues import COLOURS, class_of
 from slicechat.ui.analyses import Standing, View
+from slicechat.ui.drafting import visible_drafts
 from slicechat.ui.library import printable
-from slicechat.ui.station import Station
+from slicechat.ui.station import Labels, Station
 from slicechat.ui.tasks import Task
-from slicechat.workspace import cases, conversations, drafts
+from slicechat.workspace import cases, conversations
+from slicechat.workspace.drafts import SavedDraft
 
 Json = dict[str, Any]
 MEASURING = [
+    "Which tissue types are there?",
     "How much tissue is there?",
     "Where is the tissue most cellular?",
     "How big are the fragments?",
@@ -92,15 +96,13 @@ def slide_state(station: Station, view: View) -> Json:
         "wanted_pack": station.analyses.pack_of(view),
         "has_recording": recording_path(digest).exists(),
         "case": {"id": member.case_id, "slides": len(slides), **stated},
-        "messages": _messages(station, digest, view.present),
+        "messages": _messages(station, digest, slides, view.present),
         "regions": [
             {"id": region.id, "name": (not view.present and region.name) or f"Region {region.id}"}
             for region in conversations.regions_of(digest)
         ],
         "drafts": [
-            asdict(draft) | {"basis": None, "outdated": draft.basis != basis}
-            for draft in drafts.drafts_of(member.case_id)
-            if draft.anonymous or not view.present
+            _draft(draft, basis, slides) for draft in visible_drafts(member.case_id, view.present)
         ],
     }
     for task in (state[name] for name in ("status", "answering", "drafting") if view.present):
@@ -109,11 +111,11 @@ def slide_state(station: Station, view: View) -> Json:
 
 
 def map_state(analysis: Analysis) -> Json:
-    pruning, survey, cellularity = analysis.pruning, analysis.survey, analysis.features.cellularity
+    pruning, survey, cellularity = analysis.pruning, analysis.survey, analysis.cellularity
     scores = np.where(
         np.isnan(pruning.scores), np.array(None), pruning.scores.astype(float).round(3)
     )
-    is_he = survey is not None and survey.stain == "H&E" and cellularity is not None
+    types = analysis.features.types
     return {
         "key": _key(analysis),
         "size": analysis.size,
@@ -121,7 +123,12 @@ def map_state(analysis: Analysis) -> Json:
         "corners": analysis.tiles.corners.tolist(),
         "dropped_at": pruning.dropped_at.tolist(),
         "scores": scores.tolist(),
-        "cellularity": np.asarray(cellularity, float).round(2).tolist() if is_he else None,
+        "cellularity": None if cellularity is None else cellularity.astype(float).round(2).tolist(),
+        "types": None if types is None else list(map(class_of, types.tolist())),
+        "composition": [
+            {"name": name, "share": share, "colour": COLOURS[name]}
+            for name, share in analysis.composition.items()
+        ],
         "curve": pruning.curve.tolist(),
         "counts": pruning.stage_counts,
         "areas": stage_areas_mm2(analysis),
@@ -138,11 +145,13 @@ def _key(analysis: Analysis) -> str:
 
 
 def _analysis(analysis: Analysis, standing: Standing) -> Json:
-    summary, pack = analysis.summary(), analysis.pack
+    tissue, pack = analysis.survey and analysis.survey.tissue, analysis.pack
     recorded = list(standing.recording.answers) if standing.recording else []
     suggested = [*recorded, *(DIAGNOSTIC if pack.competence == "diagnosis" else []), *MEASURING]
     return {
-        **{key: summary[key] for key in ("tissue_mm2", "left_out_mm2", "warnings")},
+        "tissue_mm2": tissue and tissue.area_mm2,
+        "left_out_mm2": tissue and tissue.left_out_mm2,
+        "warnings": analysis.warnings,
         "key": _key(analysis),
         "pack": pack.name,
         "competence": pack.competence,
@@ -167,10 +176,8 @@ def _status(standing: Standing) -> Json:
     }
 
 
-def _messages(station: Station, digest: str, present: bool) -> list[Json]:
-    slides = {
-        member.hash: (label, entry) for label, member, entry in station.labels(digest, present)
-    }
+def _messages(station: Station, digest: str, labels: Labels, present: bool) -> list[Json]:
+    slides = {member.hash: (label, entry) for label, member, entry in labels}
     shown = []
     for message in conversations.messages_of(digest):
         if present and message.about not in slides:
@@ -184,6 +191,20 @@ def _messages(station: Station, digest: str, present: bool) -> list[Json]:
             fields["answer"] = station.library.redact(message.answer)
         shown.append(fields)
     return shown
+
+
+def _draft(saved: SavedDraft, basis: str, labels: Labels) -> Json:
+    ids = {member.hash: entry and entry.id for _, member, entry in labels}
+    specimens = [asdict(specimen) for specimen in saved.draft().specimens]
+    for specimen in specimens:
+        specimen["slides"] = [ids.get(slide["sha256"]) for slide in specimen["slides"]]
+        for link in specimen["links"]:
+            for place in link["evidence"]:
+                place["id"] = ids.get(place.pop("sha256"))
+    shown = {
+        name: getattr(saved, name) for name in ("id", "case_id", "text", "revision", "created")
+    }
+    return shown | {"outdated": saved.basis != basis, "specimens": specimens}
 
 
 def _task(task: Task) -> Json:

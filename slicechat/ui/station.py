@@ -16,16 +16,17 @@ from slicechat.packs.base_model import has_language_model
 from slicechat.packs.manifest import Pack
 from slicechat.packs.store import BUNDLED, find_pack
 from slicechat.progress import Progress
-from slicechat.reports.draft import Case, write_draft
 from slicechat.slides.outlines import Outline
 from slicechat.ui.analyses import Analyses, View
 from slicechat.ui.desktop import Dialogs
 from slicechat.ui.library import Entry, Library
 from slicechat.ui.tasks import Tasks
 from slicechat.ui.uploads import remove_upload
-from slicechat.workspace import cases, conversations, drafts
+from slicechat.workspace import cases, conversations
 from slicechat.workspace.cases import Member
 from slicechat.workspace.conversations import Message
+
+Labels = list[tuple[str, Member, Entry | None]]
 
 
 class Station:
@@ -35,12 +36,12 @@ class Station:
         self.dialogs: Dialogs | None = None  # set where the page has a window of its own
         self.speakers: dict[str, Speaker] = {}
         self.generating = threading.Lock()
-        self.failures: dict[str, str] = {}  # of "Prepare folder", by slide id
+        self.failures: set[str] = set()  # the ids of slides that "Prepare folder" could not do
 
     def warm_up(self) -> None:
         with self.generating, suppress(SlicechatError):  # the first question reports it
             if has_language_model(pack := find_pack(BUNDLED)):
-                self._speaker(pack).model()
+                self.speaker(pack).model()
 
     def close(self) -> None:
         self.analyses.worker.close()
@@ -48,7 +49,7 @@ class Station:
         with self.generating:  # Python cannot exit while a thread is inside PyTorch
             self.speakers = {}
 
-    def labels(self, digest: str, present: bool) -> list[tuple[str, Member, Entry | None]]:
+    def labels(self, digest: str, present: bool) -> Labels:
         """What each slide of this slide's case is called, and its file if it is served."""
         entries, labelled = self.library.by_digest(), []
         for number, member in enumerate(cases.case_of(digest), 1):
@@ -64,9 +65,7 @@ class Station:
         """All that a draft states and the user can change."""
         mpp_of = self.analyses.mpp_of
         fellows = cases.case_of(digest)
-        return repr(
-            [(m.hash, m.specimen, m.block, m.case.lines(), mpp_of(m.hash)) for m in fellows]
-        )
+        return repr([(m.hash, m.specimen, m.block, m.case, mpp_of(m.hash)) for m in fellows])
 
     def ask(self, view: View, question: str, scope: str) -> None:
         question, digest = check_question(question), self.library.digest(view.slide)
@@ -83,7 +82,7 @@ class Station:
             earlier = conversations.messages_of(digest)[: -len(messages)]
             for message, entry in zip(messages, slides.values(), strict=True):
                 try:
-                    about = self._view_of(entry, view)
+                    about = self.view_of(entry, view)
                     self._answer(message, earlier, about, regions.get(scope), progress)
                 except (SlicechatError, OSError, MemoryError) as error:
                     message.answer, message.status = describe(error), "failed"
@@ -95,36 +94,13 @@ class Station:
 
         self.tasks.start(f"answer {digest}", prepare)
 
-    def draft(self, view: View) -> None:
-        digest = self.library.digest(view.slide)
-        slides, basis = self.labels(digest, view.present), self.basis(digest)
-        member = slides[0][1]
-
-        def work(progress: Progress) -> None:
-            analyses, left_out = [], []
-            for label, _, entry in slides:
-                try:
-                    analyses.append((label, self._analysis(self._view_of(entry, view), progress)))
-                except SlicechatError as error:
-                    if len(slides) == 1:
-                        raise
-                    reason = self.library.redact(str(error)) if view.present else str(error)
-                    left_out.append((label, reason))
-            with self._turn(progress):
-                chats = [(label, Chat(a, self._speaker(a.pack))) for label, a in analyses]
-                case = Case(organ=member.case.organ) if view.present else member.case
-                text = write_draft(chats, case, progress, left_out).text
-            drafts.add_draft(member.case_id, text, basis, view.present)
-
-        self.tasks.start(f"draft {member.case_id}", lambda: work)
-
     def prepare_all(self, view: View) -> None:
         """Slides that are finished are passed over, so starting again resumes."""
         entries = sorted(self.library.entries.values(), key=lambda entry: entry.id != view.slide)
         pack = self.analyses.pack_of(view)
 
         def work(progress: Progress) -> None:
-            self.failures = {}
+            self.failures = set()
             for done, entry in enumerate(entries):
 
                 def report(step: str, _: int, __: int, done: int = done) -> None:
@@ -133,8 +109,8 @@ class Station:
                 report("", 0, 0)
                 try:
                     self.analyses.wait(View(entry.id, pack, recorded=False), report, urgent=False)
-                except (SlicechatError, OSError) as error:
-                    self.failures[entry.id] = describe(error)
+                except (SlicechatError, OSError):
+                    self.failures.add(entry.id)
                 except Interrupted:
                     if entry.id != view.slide:
                         self.analyses.cancel({self.library.digest(entry.id)})
@@ -153,13 +129,13 @@ class Station:
         cases.delete_case(digest)
         self.library.scan()
 
-    def _view_of(self, entry: Entry | None, view: View) -> View:
+    def view_of(self, entry: Entry | None, view: View) -> View:
         """The open slide's tissue settings are its own; the others share only its pack."""
         if entry is None:
             raise SlicechatError("Its file is not in the open folders.")
         return view if entry.id == view.slide else View(entry.id, view.pack)
 
-    def _analysis(self, view: View, progress: Progress) -> Analysis:
+    def analysis(self, view: View, progress: Progress) -> Analysis:
         self.analyses.restart(view, states=("failed",))
         return self.analyses.wait(view, progress)
 
@@ -171,7 +147,7 @@ class Station:
         outline: Outline | None,
         progress: Progress,
     ) -> None:
-        analysis = self._analysis(view, progress)
+        analysis = self.analysis(view, progress)
         if outline:  # with the pack that can answer now
             pack = BUNDLED if analysis.pack.name == BUNDLED else view.pack
             analysis = self.analyses.wait(replace(view, pack=pack), progress, outline)
@@ -180,9 +156,9 @@ class Station:
             message.answer, message.evidence = saved["answer"], saved["evidence"]
             message.source, message.status = saved["source"], "recorded"
             return
-        message.source = source_of(analysis)
-        with self._turn(progress):
-            chat = Chat(analysis, self._speaker(analysis.pack))
+        message.source = analysis.origin
+        with self.turn(progress):
+            chat = Chat(analysis, self.speaker(analysis.pack))
             same = [m for m in earlier if (m.about, m.scope) == (message.about, message.scope)]
             turns = same[-1].turns if same and same[-1].source == message.source else []
             chat.resume([m.question for m in earlier if m.about == message.about], turns)
@@ -192,7 +168,7 @@ class Station:
         message.status, message.turns = answer.status, chat.turns
 
     @contextmanager
-    def _turn(self, progress: Progress) -> Iterator[None]:
+    def turn(self, progress: Progress) -> Iterator[None]:
         """One answer is generated at a time."""
         while not self.generating.acquire(timeout=0.1):
             progress("Waiting for the model", 0, 1)
@@ -201,14 +177,9 @@ class Station:
         finally:
             self.generating.release()
 
-    def _speaker(self, pack: Pack) -> Speaker:
+    def speaker(self, pack: Pack) -> Speaker:
         """There is room for `lite` and one large model."""
         if pack.name not in self.speakers or self.speakers[pack.name].pack != pack:
             kept = {k: s for k, s in self.speakers.items() if BUNDLED in (k, pack.name)}
             self.speakers = kept | {pack.name: Speaker(pack, self.analyses.defaults.device)}
         return self.speakers[pack.name]
-
-
-def source_of(analysis: Analysis) -> str:
-    scale = f", {analysis.scale.mpp:.4g} µm/px" if analysis.scale.mpp else ""
-    return f"{analysis.pack.name}, {analysis.pruning.keep:.0%} kept{scale}"

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from slicechat.errors import SlicechatError
 from slicechat.storage import home_folder
 
-FORMAT = 1
-# Ids are never reused, so a late save cannot land in another patient's row.
+FORMAT = 2
+# Format 1. Ids are never reused, so a late save cannot land in another patient's row.
 TABLES = (
     """cases (id INTEGER PRIMARY KEY AUTOINCREMENT, accession TEXT NOT NULL DEFAULT '',
         organ TEXT NOT NULL DEFAULT '', note TEXT NOT NULL DEFAULT '',
@@ -32,6 +32,8 @@ TABLES = (
         basis TEXT NOT NULL, anonymous INTEGER NOT NULL, revision INTEGER NOT NULL DEFAULT 0,
         created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP)""",
 )
+# What takes a workspace from each format to the next.
+MIGRATIONS = {1: "ALTER TABLE drafts ADD COLUMN record TEXT NOT NULL DEFAULT ''"}
 
 
 @contextmanager
@@ -48,11 +50,9 @@ def transaction(writes: bool = False) -> Iterator[sqlite3.Connection]:
                     f"{path} has format {version}; this slicechat reads up to {FORMAT}. "
                     "Update slicechat."
                 )
-            db.execute("BEGIN IMMEDIATE" if writes or not version else "BEGIN")
-            if not version:
-                for table in TABLES:
-                    db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
-                db.execute(f"PRAGMA user_version = {FORMAT}")
+            db.execute("BEGIN IMMEDIATE" if writes or version < FORMAT else "BEGIN")
+            if version < FORMAT:
+                _upgrade(db)
             yield db
     except sqlite3.IntegrityError as error:
         raise SlicechatError("This case has been deleted.") from error
@@ -60,3 +60,12 @@ def transaction(writes: bool = False) -> Iterator[sqlite3.Connection]:
         raise SlicechatError(
             f"The workspace {path} cannot be used: {error}. What was saved earlier is untouched."
         ) from error
+
+
+def _upgrade(db: sqlite3.Connection) -> None:
+    (version,) = db.execute("PRAGMA user_version").fetchone()  # another process may have done it
+    for table in TABLES:
+        db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+    for older in range(max(version, 1), FORMAT):
+        db.execute(MIGRATIONS[older])
+    db.execute(f"PRAGMA user_version = {FORMAT}")

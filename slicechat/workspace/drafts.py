@@ -1,8 +1,11 @@
 """A case's report drafts. A new draft never replaces an earlier one."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass, replace
 
 from slicechat.errors import SlicechatError
+from slicechat.reports.draft import Case, Draft, draft_from
+from slicechat.reports.edits import with_edits
 from slicechat.workspace.database import transaction
 
 MAX_CHARACTERS = 1_000_000
@@ -17,14 +20,33 @@ class SavedDraft:
     anonymous: int  # made during a presentation, without identifiers
     revision: int
     created: str
+    record: str  # the Draft as JSON; empty in one from format 1
+
+    def draft(self) -> Draft:
+        """With the user's edits."""
+        if not self.record:
+            return Draft(self.text, self.text, "en", Case(), [], [], [])
+        return replace(draft_from(json.loads(self.record)), text=self.text)
 
 
-def add_draft(case_id: int, text: str, basis: str, anonymous: bool) -> None:
+def add_draft(case_id: int, draft: Draft, basis: str, anonymous: bool) -> None:
     with transaction(writes=True) as db:
         db.execute(
-            "INSERT INTO drafts (case_id, text, basis, anonymous) VALUES (?, ?, ?, ?)",
-            [case_id, text, basis, anonymous],
+            "INSERT INTO drafts (case_id, text, basis, anonymous, record) VALUES (?, ?, ?, ?, ?)",
+            [case_id, draft.text, basis, anonymous, json.dumps(asdict(draft))],
         )
+
+
+def rewrite(draft_id: int, fresh: Draft, basis: str, anonymous: bool) -> None:
+    """Put a newly written draft in an earlier one's place, keeping the edits saved until now."""
+    with transaction(writes=True) as db:
+        if row := db.execute("SELECT * FROM drafts WHERE id = ?", [draft_id]).fetchone():
+            text = with_edits(fresh, SavedDraft(**row).draft()).text
+            db.execute(
+                "UPDATE drafts SET text = ?, basis = ?, anonymous = anonymous AND ?, record = ?, "
+                "revision = revision + 1 WHERE id = ?",
+                [text, basis, anonymous, json.dumps(asdict(fresh)), draft_id],
+            )
 
 
 def drafts_of(case_id: int) -> list[SavedDraft]:
@@ -34,7 +56,10 @@ def drafts_of(case_id: int) -> list[SavedDraft]:
 
 
 def save_edit(draft_id: int, revision: int, text: str, anonymous: bool) -> SavedDraft:
-    """If another browser has changed the draft since `revision`, this becomes a new version."""
+    """If another browser has changed the draft since `revision`, this becomes a new version.
+
+    That one counts as out of date, since the change may have been to an answer.
+    """
     if len(text) > MAX_CHARACTERS:
         raise SlicechatError(f"A draft holds up to {MAX_CHARACTERS:,} characters.")
     values = {"id": draft_id, "revision": revision, "text": text, "anonymous": anonymous}
@@ -46,8 +71,9 @@ def save_edit(draft_id: int, revision: int, text: str, anonymous: bool) -> Saved
                 values,
             ).fetchone()
             or db.execute(
-                "INSERT INTO drafts (case_id, text, basis, anonymous) SELECT case_id, :text, "
-                "basis, anonymous AND :anonymous FROM drafts WHERE id = :id RETURNING *",
+                "INSERT INTO drafts (case_id, text, basis, anonymous, record) "
+                "SELECT case_id, :text, '', anonymous AND :anonymous, record "
+                "FROM drafts WHERE id = :id RETURNING *",
                 values,
             ).fetchone()
         )

@@ -21,6 +21,9 @@ OPENED = {
     "wide.tiff": lambda path, pixels: awkward.one_level(path, pixels, 20_000),
     "x/slide.svs": lambda path, pixels: write_pyramid(path, pixels[:, :1024], 1.0),
     "y/slide.svs": lambda path, pixels: write_pyramid(path, pixels[:, 1024:], 1.0),
+    "a.1.svs": lambda path, pixels: write_pyramid(path, pixels[::-1, :1024], 1.0),
+    "a.2.svs": lambda path, pixels: write_pyramid(path, pixels[::-1, 1024:], 1.0),
+    "bounds.scn": awkward.leica,
     "é 切片.SVS": lambda path, pixels: write_pyramid(path, pixels, 1.0),
 }
 
@@ -68,9 +71,12 @@ def test_faulty_files_show_and_measure_rightly(visit, made):
     user = visit(made)
     user.page.get_by_label("Show", exact=True).uncheck()
     areas = {"full.tiff": 1.92, "x/slide.svs": 0.48, "y/slide.svs": 0.25}
+    areas |= {"a.1.svs": 0.48, "a.2.svs": 0.25}
     for name in OPENED:
         user.open(name)
         assert tissue_mm2(user) == pytest.approx(areas.get(name, 0.73), rel=0.12), name
+    user.open("bounds.scn")
+    assert colour_at(user, 750, 700) == pytest.approx((232, 160, 200), abs=8)
     user.open("transparent.tiff")
     assert colour_at(user, 1150, 500).min() > 230
     user.open("profile.tiff")
@@ -108,14 +114,41 @@ def test_real_formats(visit, biopsies):
     assert tissue_mm2(user) == pytest.approx(area, rel=0.05)
 
 
+def test_replaced_files_uploads_and_feature_files(visit, serve, run, slide, drawn, home, tmp_path):
+    assert run("embed", slide, "-o", tmp_path).status == 0
+    awkward.feature_file(tmp_path / "other.h5", np.ones((10, 768)), encoder="ctranspath")
+    awkward.conch_pack(home / "packs" / "wide")
+    user = visit(serve(tmp_path))
+    user.choose("drawn.h5")
+    expect(user.ask("How many tiles were kept?")).to_contain_text("kept")
+    user.open("drawn.tiff")
+    assert tissue_mm2(user) == pytest.approx(0.73, abs=0.03)
+    write_pyramid(slide, drawn[:, :1024], 1.0)
+    user.page.reload()
+    user.choose("drawn.tiff")
+    expect(user.part("viewer", "news")).to_contain_text("has changed")
+    user.press("Refresh")
+    user.open("drawn.tiff")
+    assert tissue_mm2(user) == pytest.approx(0.48, abs=0.03)
+    user.choose("other.h5")
+    user.tab("Model")
+    user.page.get_by_label("wide", exact=True).check()
+    expect(user.part("viewer", "news")).to_contain_text("ctranspath, and the model needs conch_v15")
+
+
 def test_pen_is_drawn_and_can_be_put_back(visit, biopsies):
     user = visit(biopsies)
-    user.choose("tcga-green-pen.png")
-    user.page.get_by_placeholder("µm per pixel").fill("4")
-    user.press("Set scale")
-    user.analysed()
-    user.page.get_by_label("Layer").select_option(label="Tissue mask")
-    until(lambda: user.overlay()["magenta"] > 1000)
+    for name, mpp in (
+        ("histoqc_pen_green.png", "8"),
+        ("histoqc_pen_red.png", "8"),
+        ("tcga-green", "4"),
+    ):
+        user.choose(name)
+        user.page.get_by_placeholder("µm per pixel").fill(mpp)
+        user.press("Set scale")
+        user.analysed()
+        user.page.get_by_label("Layer").select_option(label="Tissue mask")
+        until(lambda: user.overlay()["magenta"] > 1000)
     area = tissue_mm2(user)
     user.tab("Inspect")
     user.page.get_by_label("Put back what was left out").check()

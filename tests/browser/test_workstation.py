@@ -118,8 +118,9 @@ def test_play_hover_click_and_find_more(user, pruning):
         row = pruning["dropped_at"].index(stage)
         place = user.on_screen(*(value + pruning["step"] / 2 for value in pruning["corners"][row]))
         user.page.mouse.move(*place)
+        score = f"{pruning['scores'][0][row]:.2f}"[:-1]
         expect(user.part("viewer", "tip")).to_contain_text(
-            f"{fate} Router scores: {pruning['scores'][0][row]:.2f}"[:-1]
+            re.compile(rf"{fate}\sTissue type: \w+\sRouter scores: {score}")
         )
         user.page.mouse.click(*place, delay=20)
         expect(user.part("viewer", "fate")).to_have_text(fate)

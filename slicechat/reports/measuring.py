@@ -1,0 +1,141 @@
+"""Answers that are measured, in the report's language."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from slicechat.analysis.hotspots import extreme_fields, fields_of
+from slicechat.analysis.result import Analysis
+from slicechat.chat.findings import quality
+from slicechat.chat.findings.finding import figure, percent, place_of
+from slicechat.chat.findings.tissues import TRACE
+from slicechat.errors import SlicechatError
+from slicechat.reports.chain import Reply
+from slicechat.reports.phrases import Phrases
+from slicechat.slides.focus import BLURRED
+from slicechat.slides.fragments import SMALLEST_FRAGMENT_MM2
+from slicechat.slides.geometry import Box, area_mm2
+from slicechat.slides.outlines import Outline, fill_outline
+from slicechat.tissues import TISSUES, UNRECOGNISED
+
+LISTED_FRAGMENTS = 8
+Boxes = Sequence[Box] | dict[Box, str]  # with or without captions
+Measured = tuple[str, Boxes]
+
+
+class Unmeasurable(Exception):
+    """Holds the key of the phrase that says why."""
+
+
+def measure(rule: str, analysis: Analysis, phrases: Phrases) -> Reply:
+    if analysis.survey is None:
+        raise Unmeasurable("no_pixels")
+    text, boxes = _MEASURES[rule](analysis, phrases)
+    return Reply(text, "measurement", evidence=evidence_of(analysis, boxes))
+
+
+def evidence_of(analysis: Analysis, boxes: Boxes) -> list[dict[str, Any]]:
+    captions = boxes if isinstance(boxes, dict) else dict.fromkeys(boxes, "")
+    place = {"sha256": analysis.content_hash}
+    return [place | box._asdict() | {"caption": text} for box, text in captions.items()]
+
+
+def tumour_extent(analysis: Analysis, outlines: Sequence[Outline], phrases: Phrases) -> Reply:
+    """For each fragment that the outlines touch. Lengths run along its long axis, and leave out
+    the gaps between foci."""
+    if analysis.survey is None:
+        raise SlicechatError("A feature file has no tissue to measure. Open the slide itself.")
+    tissue, cores, boxes = analysis.survey.tissue, [], []
+    fills = [fill_outline(outline, tissue.mask.shape, tissue.downsample) for outline in outlines]
+    tumour = np.any(fills, axis=0) & tissue.mask
+    labels = cv2.connectedComponents(tissue.mask.view(np.uint8))[1]
+    for label in np.unique(labels[tumour]):
+        piece = labels == label
+        points = np.argwhere(piece)[:, ::-1]
+        if area_mm2(len(points), tissue.mpp) < SMALLEST_FRAGMENT_MM2:
+            continue
+        along = np.rint(points @ np.linalg.eigh(np.cov(points.T))[1][:, -1])
+        inside, centre = tumour[piece], (points.mean(axis=0) + 0.5) * tissue.downsample
+        length, whole = (len(np.unique(a)) * tissue.mpp / 1000 for a in (along[inside], along))
+        values = {
+            "length": figure(length),
+            "whole": figure(whole),
+            "share": percent(inside.sum(), len(inside)),
+        }
+        place = phrases.table["places"][place_of(analysis, *centre)]
+        cores.append(
+            phrases("core", place=place, **{k: phrases.number(v) for k, v in values.items()})
+        )
+        boxes.append(
+            Box(*(v * tissue.downsample for v in cv2.boundingRect(points[inside].astype(np.int32))))
+        )
+    if not cores:
+        raise SlicechatError("Those outlines hold no tissue. Draw them over the tumour.")
+    text = phrases("outlined", cores="; ".join(cores))
+    return Reply(text, "measurement", evidence=evidence_of(analysis, boxes))
+
+
+def _stain(analysis: Analysis, phrases: Phrases) -> Measured:
+    return phrases(
+        "fits_he" if analysis.survey and analysis.survey.stain == "H&E" else "not_he"
+    ), ()
+
+
+def _area(analysis: Analysis, phrases: Phrases) -> Measured:
+    assert analysis.survey is not None
+    area = phrases.number(figure(analysis.survey.tissue.area_mm2))
+    return phrases("area", area=area, count=len(analysis.fragments)), ()
+
+
+def _lengths(analysis: Analysis, phrases: Phrases) -> Measured:
+    if not analysis.fragments:
+        raise Unmeasurable("only_specks")
+    listed = sorted(analysis.fragments, key=lambda fragment: -fragment.length_mm)[:LISTED_FRAGMENTS]
+    lengths = "; ".join(phrases.number(figure(fragment.length_mm)) for fragment in listed)
+    rest = len(analysis.fragments) - len(listed)
+    text = phrases("more_lengths", lengths=lengths, count=rest) if rest else f"{lengths} mm"
+    return text, [fragment.box for fragment in listed[:3]]
+
+
+def _composition(analysis: Analysis, phrases: Phrases) -> Measured:
+    if not (shares := analysis.composition):
+        raise Unmeasurable("needs_he" if analysis.pack.tissue_head else "needs_map")
+    listed = [name for name, share in shares.items() if share >= TRACE or name == UNRECOGNISED]
+    listed.sort(key=lambda name: (name not in TISSUES, -shares[name]))
+    names = phrases.table["tissues"]
+    parts = (f"{names[name]} {phrases.number(percent(shares[name], 1))}" for name in listed)
+    return ", ".join(parts), {fields_of(analysis, n)[0]: names[n] for n in listed if n in TISSUES}
+
+
+def _cellularity(analysis: Analysis, phrases: Phrases) -> Measured:
+    if not (fields := extreme_fields(analysis, most=True)):
+        raise Unmeasurable("needs_he")
+    x, y, width, height = fields[0]
+    return phrases.table["places"][place_of(analysis, x + width / 2, y + height / 2)], fields
+
+
+def _flaws(analysis: Analysis, phrases: Phrases) -> Measured:
+    survey, sharpness = analysis.survey, analysis.features.sharpness
+    if survey is None or survey.folds is None or sharpness is None:
+        raise Unmeasurable("needs_he")
+    blur, found = analysis.share_in(sharpness < BLURRED), []
+    (folds, boxes), marks = quality.patches(survey.tissue, survey.folds), survey.tissue.left_out_mm2
+    if blur >= TRACE:
+        found.append(phrases("blur", share=percent(blur, 1)))
+    if folds:
+        found.append(phrases("folds", area=phrases.number(figure(folds))))
+    if marks >= quality.LEAST_MARKS_MM2:
+        found.append(phrases("marks", area=phrases.number(figure(marks))))
+    return "; ".join(found) or phrases("no_flaws"), boxes
+
+
+_MEASURES: dict[str, Callable[[Analysis, Phrases], Measured]] = {
+    "stain": _stain,
+    "area": _area,
+    "lengths": _lengths,
+    "composition": _composition,
+    "cellularity": _cellularity,
+    "flaws": _flaws,
+}
