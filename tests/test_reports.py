@@ -46,7 +46,7 @@ def test_lite_measures_and_leaves_the_diagnosis_open(run, slide, tmp_path):
     assert (tmp_path / "a.txt").read_text(encoding="utf-8") == draft["text"]
     assert "Organ (as given): lung" in draft["text"]
     assert "CONCLUSION\n[To be answered by the pathologist]" in draft["text"]
-    assert "mm² in 2 fragment(s). [measured]" in draft["text"]
+    assert "mm² in 2 fragments. [measured]" in draft["text"]
     assert {link["source"] for link in draft["chain"]} == {"user", "measurement", "waiting"}
     assert any("TTF-1" in gap for gap in draft["not_assessable"])
     assert "category (no significant abnormality;" in result.err

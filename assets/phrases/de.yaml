@@ -32,7 +32,8 @@ needs immunostains or levels: Immunhistochemie oder Stufenschnitte erforderlich
 at least: mindestens
 fits_he: die Farben passen zu H&E
 not_he: die Farben passen nicht zu H&E
-area: "{area} mm² in {count} Fragment(en)"
+area: "{area} mm² in {count} Fragmenten"
+area_of_one: "{area} mm² in einem Fragment"
 more_lengths: "{lengths} mm und {count} kleinere"
 blur: Unschärfe in {share} des Gewebes
 folds: mögliche Falten, {area} mm²

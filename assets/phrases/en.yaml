@@ -32,7 +32,8 @@ needs immunostains or levels: needs immunostains or levels
 at least: at least
 fits_he: the colours fit H&E
 not_he: the colours do not look like H&E
-area: "{area} mm² in {count} fragment(s)"
+area: "{area} mm² in {count} fragments"
+area_of_one: "{area} mm² in one fragment"
 more_lengths: "{lengths} mm, and {count} smaller"
 blur: soft focus in {share} of the tissue
 folds: possible folds, {area} mm²

@@ -86,7 +86,8 @@ def _stain(analysis: Analysis, phrases: Phrases) -> Measured:
 def _area(analysis: Analysis, phrases: Phrases) -> Measured:
     assert analysis.survey is not None
     area = phrases.number(figure(analysis.survey.tissue.area_mm2))
-    return phrases("area", area=area, count=len(analysis.fragments)), ()
+    count = len(analysis.fragments)
+    return phrases("area_of_one" if count == 1 else "area", area=area, count=count), ()
 
 
 def _lengths(analysis: Analysis, phrases: Phrases) -> Measured:
