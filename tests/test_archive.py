@@ -77,6 +77,10 @@ def test_the_diagnosis_goes_on_after_a_comment_or_a_new_page():
     assert "ruptured" in found["B"] and "cyst" not in found["A"]
 
 
+def test_a_side_in_brackets_is_no_specimen():
+    assert list(texts("Diagnosis:\n1. Breast (L): cyst.\n2. Breast (R): lipoma.")) == ["1", "2"]
+
+
 def test_a_german_report_is_split_and_cleaned():
     found = texts(GERMAN)
     assert "Zwei Partikel" in found["2"] and "Zwei Partikel" not in found["1"]

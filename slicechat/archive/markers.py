@@ -85,6 +85,8 @@ def covered(report: str, markers: list[Marker]) -> list[Marker]:
     found = [COVERED.search(report, m.end, end) for m, end in zip(markers, ends, strict=True)]
     if not markers[0].labels[0].isdigit() or 2 * found.count(None) >= len(found):
         return markers
+    if not any(match and "A" in labels_in(match["labels"]) for match in found):
+        return markers  # "(L)" and "(R)" are sides
     pairs = zip(markers, found, strict=True)
     return [replace(m, labels=labels_in(match["labels"]) if match else ("",)) for m, match in pairs]
 
