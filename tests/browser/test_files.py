@@ -120,6 +120,7 @@ def test_replaced_files_uploads_and_feature_files(visit, serve, run, slide, draw
     awkward.conch_pack(home / "packs" / "wide")
     user = visit(serve(tmp_path))
     user.choose("drawn.h5")
+    expect(user.part("viewer", "tokens")).to_contain_text("tokens")
     expect(user.ask("How many tiles were kept?")).to_contain_text("kept")
     user.open("drawn.tiff")
     assert tissue_mm2(user) == pytest.approx(0.73, abs=0.03)
