@@ -112,8 +112,12 @@ def _pair_case(
         raise SlicechatError("No slide was found for this case.")
     case, patient, report = rows[0]["case"], _only(rows, "patient"), _only(rows, "report")
     is_file = report.lower().endswith(".txt") and "\n" not in report
-    report = read_report(folder / report.replace("\\", "/")) if is_file else report
-    split = split_report(checked(report, "The report"), ask)
+    report = (
+        read_report(folder / report.replace("\\", "/"))
+        if is_file
+        else checked(report, "The report")
+    )
+    split = split_report(report, ask)
     if split.missing:
         raise SlicechatError(f"No diagnosis is headed {split.missing[0]}: the split is unsure.")
     cleaned = {k.upper(): clean_report(split.text_of(v)) for k, v in split.specimens.items()}

@@ -13,7 +13,7 @@ from slicechat.analysis.result import Settings
 from slicechat.chat.conversation import Chat
 from slicechat.chat.speaker import Speaker
 from slicechat.evaluation.intervals import Estimate, ratio_by_case
-from slicechat.progress import Progress
+from slicechat.progress import Progress, silent
 from slicechat.reports.answerers import ModelAnswers
 from slicechat.reports.draft import Case
 from slicechat.reports.examples import Example
@@ -38,7 +38,7 @@ def predict(
         case = Case(organ=example.case.organ if give_organ else "")
         (specimen,) = write_draft([(example.case.id, chat)], case).specimens
         chains.append(reg_case(specimen))
-        answerer = ModelAnswers([chat], graph := graphs[specimen.graph], lambda *_: None)
+        answerer = ModelAnswers([chat], graph := graphs[specimen.graph], silent)
         replies = ((node, answerer(node)) for node in graph.nodes.values())
         steps = [Step(node.ask[0], str(reply.answer), END) for node, reply in replies if reply]
         unwalked.append(RegCase(example.case.id, (*chains[-1].steps[:1], *steps)))

@@ -12,6 +12,7 @@ from slicechat.analysis.pipeline import Analyzer
 from slicechat.analysis.result import Analysis, Settings
 from slicechat.chat.conversation import Answer, Chat
 from slicechat.chat.findings import TOPICS, gather
+from slicechat.chat.findings.finding import Finding
 from slicechat.chat.questions import tissues_in
 from slicechat.chat.speaker import Speaker
 from slicechat.chat.topics import DESCRIPTION, QUALITY
@@ -81,9 +82,9 @@ def question_scores(
         outcomes["answerable, right" if is_answerable else "others, declined"].append(is_right)
         missed += [] if is_right else [question]
         if answer.status == "answered" and answer.topics:
-            outcomes["with a wrong number"].append(_has_wrong_number(answer, analysis))
-            is_worded = any(fact.note for fact in gather(analysis, answer.topics)[0].facts)
-            if is_worded and analysis.pack.language_model:
+            facts = gather(analysis, answer.topics)[0].facts
+            outcomes["with a wrong number"].append(_has_wrong_number(answer, facts, analysis))
+            if any(fact.note for fact in facts) and analysis.pack.language_model:
                 outcomes["mended by the checker"].append(answer.replaced > 0)
     return {name: proportion(values) for name, values in sorted(outcomes.items())}, missed
 
@@ -100,9 +101,8 @@ def _covers(answer: Answer, wanted: tuple[str, ...]) -> bool:
     )
 
 
-def _has_wrong_number(answer: Answer, analysis: Analysis) -> bool:
+def _has_wrong_number(answer: Answer, facts: list[Finding], analysis: Analysis) -> bool:
     """Against the plain findings, and for a tissue's share against what `analyze` prints."""
-    facts = gather(analysis, answer.topics)[0].facts
     stated = answer.text.partition("\n")[0]
     if facts and sorted(NUMBER.findall(stated)) != sorted(
         NUMBER.findall(" ".join(fact.wordings[0] for fact in facts))

@@ -41,10 +41,8 @@ class CaptionContrast(nn.Module):
             for e in encodings
         ]
         matching = torch.stack([contrastive_loss(v, texts) for v in torch.stack(vectors, dim=1)])
-        errors = [
-            (decision.scores - worth.to(device)[decision.rows]).var(
-                correction=0
-            )  # an offset moves no window
+        errors = [  # variances, since an offset moves no window
+            (decision.scores - worth.to(device)[decision.rows]).var(correction=0)
             for worth, encoding in zip(map(_worth, regions), encodings, strict=True)
             for decision in encoding.decisions
         ]

@@ -7,7 +7,7 @@ from typing import Any
 from slicechat.analysis.result import Analysis
 from slicechat.chat.conversation import Chat
 from slicechat.errors import SlicechatError
-from slicechat.progress import Progress
+from slicechat.progress import Progress, silent
 from slicechat.reports.answerers import head_name
 from slicechat.reports.chain import ORGAN
 from slicechat.reports.draft import Case, Decisions, Draft
@@ -77,7 +77,7 @@ def change_answer(station: Station, view: View, draft_id: int, change: Change) -
 def ready_analyses(station: Station, view: View, draft: Draft) -> dict[str, Analysis]:
     """Those that the draft was written from, for its figures."""
     settings = {s.sha256: s.settings for specimen in draft.specimens for s in specimen.slides}
-    analyses, _ = _analyses(station, view, lambda *_: None)
+    analyses, _ = _analyses(station, view, silent)
     return {a.content_hash: a for _, a in analyses if settings.get(a.content_hash) == a.origin}
 
 
