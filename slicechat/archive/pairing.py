@@ -75,15 +75,15 @@ def _read_cases(table: Path) -> dict[Name, list[dict[str, str]]]:
             if not set(COLUMNS[name]) & set(cells):
                 raise SlicechatError(f"{table.name} needs a column named {name!r}.")
         row = {k: next((cells[n] for n in names if n in cells), "") for k, names in COLUMNS.items()}
-        if not _tokens(row["case"]):
+        if not name_tokens(row["case"]):
             raise SlicechatError(f"{table.name}, line {line}: the case number is missing.")
-        cases[_tokens(row["case"])].append(row)
+        cases[name_tokens(row["case"])].append(row)
     if not cases:
         raise SlicechatError(f"{table.name} lists no cases.")
     return cases
 
 
-def _tokens(name: str) -> Name:
+def name_tokens(name: str) -> Name:
     """Systems pad and punctuate differently: "S24/0012" is "s24-12"."""
     return tuple(
         str(int(t)) if t.isdecimal() else t for t in re.findall(r"\d+|[^\W\d_]+", name.upper())
@@ -91,7 +91,7 @@ def _tokens(name: str) -> Name:
 
 
 def _file_key(name: str) -> Name:
-    return _tokens(
+    return name_tokens(
         re.sub(r"(?i)(?:\.ome)?\.(?:[a-z]{3,5}|h5|pt)$", "", re.split(r"[/\\]", name)[-1])
     )
 
@@ -121,12 +121,12 @@ def _pair_case(
     if split.missing:
         raise SlicechatError(f"No diagnosis is headed {split.missing[0]}: the split is unsure.")
     cleaned = {k.upper(): clean_report(split.text_of(v)) for k, v in split.specimens.items()}
-    digest = hashlib.sha256(" ".join(_tokens(patient)).encode()).digest()
+    digest = hashlib.sha256(" ".join(name_tokens(patient)).encode()).digest()
     record = {"case": case, "patient": patient, "split": SPLITS[int.from_bytes(digest) % 10]}
     # A slide of specimen B shows that one text covers several; a number may only count blocks.
     is_single = len(cleaned) == 1 and not {named.upper() for _, named in slides} & set("BCDEFG")
     for path, named in slides:
-        label = next(iter(cleaned)) if is_single else " ".join(_tokens(named))
+        label = next(iter(cleaned)) if is_single else " ".join(name_tokens(named))
         if label not in cleaned:
             known = ", ".join(cleaned) or "one without a label"
             pairing.leave(case, path, f"Its specimen {named!r} is not among the report's: {known}.")
