@@ -1,5 +1,12 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
 import pytest
 import torch
+import two_processes
 
 from slicechat.progress import silent
 from slicechat.training import loop
@@ -28,6 +35,31 @@ def test_a_resumed_stage_equals_an_uninterrupted_one(tmp_path):
     assert steps == list(range(25, 60))
     assert torch.equal(resumed, trained(tmp_path / "b", silent))
     assert resumed[0, 0] > 0.7
+
+
+def launch_two(*arguments):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # Without GPUs, this is how accelerate starts several processes on the CPU.
+    options = (
+        f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
+    )
+    command = [sys.executable, "-m", "accelerate.commands.launch", *options.split(), *arguments]
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, env=no_gpu, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_two_resumed_processes_equal_one_with_both_batches(tmp_path):
+    launch_two(two_processes.__file__, tmp_path)
+    alone, _ = two_processes.trained(tmp_path / "alone", 0, two_processes.both_batches)
+    for index in range(2):
+        weights, steps_after_resuming = torch.load(tmp_path / f"{index}.pt")
+        assert steps_after_resuming == 4
+        torch.testing.assert_close(weights, alone, atol=1e-4, rtol=0)
+    together, single = (tmp_path / run / "stage.losses.json" for run in ("run", "alone"))
+    assert json.loads(together.read_text()) == pytest.approx(json.loads(single.read_text()), 1e-3)
 
 
 def test_three_stages_make_a_pack_that_answers(run, refusal, slide, tmp_path):

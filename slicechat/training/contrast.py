@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from slicechat.model.encoder import SlideEncoder
 from slicechat.slides.tiles import tissue_shares
 from slicechat.training.autoencoding import encoder_inputs
+from slicechat.training.processes import gather
 from slicechat.training.regions import Region, draw_region
 from slicechat.training.texts import caption
 
@@ -59,6 +60,7 @@ def _worth(region: Region) -> Tensor:
 
 
 def contrastive_loss(slides: Tensor, texts: Tensor) -> Tensor:
-    logits = F.normalize(slides) @ F.normalize(texts).T / TEMPERATURE
+    """Over the pairs of all processes."""
+    logits = F.normalize(gather(slides)) @ F.normalize(gather(texts)).T / TEMPERATURE
     partners = torch.arange(len(logits), device=logits.device)
     return (F.cross_entropy(logits, partners) + F.cross_entropy(logits.T, partners)) / 2

@@ -26,6 +26,7 @@ from slicechat.reports.reg import REPORT_QUESTION, RegCase, normal
 from slicechat.reports.sentences import wording_request
 from slicechat.storage import write_text
 from slicechat.training.loop import Schedule, claim, train
+from slicechat.training.processes import on_main
 
 BATCH, BAG_TILES, WRITER_BATCH = 16, 512, 2
 
@@ -49,9 +50,9 @@ def train_heads(
     pack.folder.mkdir(exist_ok=True)
     for path in base.folder.iterdir():
         if path.suffix in (".safetensors", ".json") and path.name != "pack.json":
-            shutil.copyfile(path, pack.folder / path.name)
+            on_main(shutil.copyfile, path, pack.folder / path.name)
     for graph, text in (mine_graphs(cases) if mine else {}).items():
-        write_text(pack.folder / "graphs" / f"{graph}.yaml", text)
+        on_main(write_text, pack.folder / "graphs" / f"{graph}.yaml", text)
     pack = replace(
         pack, question_heads=_train_heads(examples, pack, mine, steps[0], device, progress)
     )
@@ -59,7 +60,7 @@ def train_heads(
         part = _train_writer(cases, writer, pack.folder, steps[1], device, progress)
         pack = replace(pack, report_writer=part, licences=pack.licences | {writer: "Its own"})
     pack = replace(pack, description=f"{base.name}, with heads trained on {len(cases):,} chains.")
-    pack.save()
+    on_main(pack.save)
     return pack
 
 
@@ -107,7 +108,7 @@ def _train_heads(
     schedule = Schedule("Question heads", steps, 2e-3, 0.05, decay=0.05)
     train(heads, loss, schedule, pack.folder.parent, progress)
     part = QuestionHeadsPart("question_heads.safetensors", answers)
-    write_tensors(pack.folder / part.file, heads.state_dict())
+    on_main(write_tensors, pack.folder / part.file, heads.state_dict())
     return part
 
 
@@ -140,5 +141,7 @@ def _train_writer(
         progress,
     )
     part = ReportWriterPart(name, "report_writer.safetensors")
-    write_tensors(folder / part.adapter, {k: v.detach() for k, v in writer.adapter().items()})
+    on_main(
+        write_tensors, folder / part.adapter, {k: v.detach() for k, v in writer.adapter().items()}
+    )
     return part

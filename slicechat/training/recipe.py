@@ -34,6 +34,7 @@ from slicechat.training.autoencoding import MaskedAutoencoder
 from slicechat.training.contrast import CaptionContrast
 from slicechat.training.instruction import instruction_loss
 from slicechat.training.loop import Schedule, claim, train
+from slicechat.training.processes import on_main
 from slicechat.training.regions import Region, draw_region
 from slicechat.training.texts import draw_exchange, exchange_from_tokens
 from slicechat.training.tile_features import (
@@ -92,7 +93,7 @@ def train_pack(
             examples, ENCODER.width, steps.tile_tuning, folder, device, progress
         )
     else:
-        tile_encoder, tissue_head = bundled_tile_parts(folder)
+        tile_encoder, tissue_head = on_main(bundled_tile_parts, folder)
     pack = Pack(
         folder,
         name,
@@ -108,16 +109,17 @@ def train_pack(
     analyzer = Analyzer(pack, device_name)
     slides = read_regions(training, analyzer, progress)
     encoder = _train_encoder(slides, steps, run, device, progress)
-    write_tensors(path := folder / pack.slide_encoder.file, encoder.state_dict(), torch.float16)
+    path = folder / pack.slide_encoder.file
+    on_main(write_tensors, path, encoder.state_dict(), torch.float16)
     checks = labels.of_slides(held_out, progress) if labels else []
     finished = replace(
         without_unreliable_names(analyzer, checks),
         slide_encoder=replace(pack.slide_encoder, sha256=sha256_of(path)),
     )
-    finished.save()  # usable for maps and plain findings while the last stage runs
+    on_main(finished.save)  # usable for maps and plain findings while the last stage runs
     language = _train_language_model(pack, encoder, slides, steps.instruction, run, progress)
     finished = replace(finished, language_model=language)
-    finished.save()
+    on_main(finished.save)
     return finished
 
 
@@ -193,6 +195,6 @@ def _train_language_model(
 
     train(trained, loss, Schedule("Instruction tuning", steps, 8e-4, 0.03, clip=1.0), run, progress)
     adapter = {name: p.detach() for name, p in decoder.named_parameters() if p.requires_grad}
-    write_tensors(pack.folder / str(part.adapter), adapter, torch.float16)
-    write_tensors(pack.folder / part.projector, projector.state_dict(), torch.float16)
+    on_main(write_tensors, pack.folder / str(part.adapter), adapter, torch.float16)
+    on_main(write_tensors, pack.folder / part.projector, projector.state_dict(), torch.float16)
     return part

@@ -23,6 +23,7 @@ from slicechat.tissues import EPITHELIA, TISSUES, class_of
 from slicechat.training import labelled_tiles
 from slicechat.training.labelled_tiles import TILING, Example
 from slicechat.training.loop import Schedule, train
+from slicechat.training.processes import on_main
 from slicechat.training.regions import Region, rows_around
 from slicechat.training.tile_tuning import TileTuning, teacher_targets
 
@@ -74,8 +75,8 @@ def tuned_tile_parts(
         schedule = Schedule("Tile tuning", steps, 1e-3, 0.05, decay=0.05)
         train(tuning, tuning.loss, schedule, folder.parent, progress)
         trunk, head = tuning.finish()
-        write_tensors(folder / ENCODER_FILE, trunk.state_dict(), torch.float16)
-        write_tensors(folder / HEAD_FILE, head.state_dict())
+        on_main(write_tensors, folder / ENCODER_FILE, trunk.state_dict(), torch.float16)
+        on_main(write_tensors, folder / HEAD_FILE, head.state_dict())
     name = f"resnet18-trunk-{sha256_of(folder / ENCODER_FILE)[:12]}"
     taught = {name for example in examples for name in (example.label, class_of(example.label))}
     return (
