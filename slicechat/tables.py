@@ -26,6 +26,11 @@ class ListedSlide:
     case: str = ""  # slides of one patient share it; by default each slide is its own
     is_he: bool = True
     specimen: str = ""
+    organ: str = ""
+
+    @property
+    def named_case(self) -> str:
+        return "" if self.case == str(self.path) else self.case
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class TileLabel:
 
 
 def read_slide_list(table: Path, root: Path | None = None) -> list[ListedSlide]:
-    """The columns `slide`, `mpp`, `split`, `case`, `stain` and `specimen`; only one is needed."""
+    """The column `slide`, and any of `mpp`, `split`, `case`, `stain`, `specimen` and `organ`."""
     slides = []
     for line, row in read_rows(table):
         path, mpp = _slide_path(table, root, line, row), row.get("mpp", "")
@@ -48,7 +53,8 @@ def read_slide_list(table: Path, root: Path | None = None) -> list[ListedSlide]:
         number = float(mpp.replace(",", ".")) if mpp else None
         is_he = re.sub(r"\W|and", "", row.get("stain", "").lower()) in ("", "he")
         split, case = row.get("split", "").lower(), row.get("case") or str(path)
-        slides.append(ListedSlide(path, number, split, case, is_he, row.get("specimen", "")))
+        specimen, organ = row.get("specimen", ""), row.get("organ", "")
+        slides.append(ListedSlide(path, number, split, case, is_he, specimen, organ))
     if not slides:
         raise SlicechatError(f"{table.name} lists no slides.")
     return slides
@@ -116,7 +122,10 @@ def read_rows(
 
 def write_rows(table: Path, columns: tuple[str, ...], rows: list[dict[str, str]]) -> None:
     """An apostrophe keeps a spreadsheet from taking text for a formula."""
-    with writing(table) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
+    with (
+        writing(table) as scratch,  # a file's name need not be Unicode
+        scratch.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
         cells = ([re.sub(r"^(?=\s*[-+=@])", "'", row[name]) for name in columns] for row in rows)
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows([columns, *cells])
 

@@ -9,11 +9,26 @@ from tqdm import tqdm
 
 
 def show(as_json: bool, record: dict[str, Any], text: str) -> None:
-    print(json.dumps(record) if as_json else text, flush=True)
+    with tqdm.external_write_mode():
+        print(json.dumps(record) if as_json else text, flush=True)
 
 
 def notice(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
+
+
+def batch_bar(slides: int) -> "tqdm[NoReturn]":
+    live = sys.stderr.isatty()
+    return tqdm(
+        desc="Slides",
+        total=slides,
+        leave=False,
+        unit="slide",
+        miniters=1,
+        smoothing=0.05,  # slides differ a hundredfold in size
+        mininterval=0.2 if live else 30,
+        delay=0 if live else 10,
+    )
 
 
 class ProgressBars:

@@ -1,70 +1,162 @@
 """slicechat report"""
 
+import re
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from slicechat.analysis.pipeline import Analyzer
+from slicechat.batch.finished import claim
+from slicechat.batch.jobs import REFUSALS, Job, Outcome, Work, failure
+from slicechat.batch.summary import row_of
 from slicechat.chat.conversation import Chat
 from slicechat.chat.speaker import Speaker
-from slicechat.cli import BAD_INPUT
-from slicechat.cli.output import ProgressBars, notice, show
-from slicechat.cli.slides import analyse, distinct, listed
+from slicechat.cli.batches import run_jobs
+from slicechat.cli.output import notice
+from slicechat.cli.slides import distinct, listed, numbered, warnings_of
 from slicechat.errors import SlicechatError, describe
 from slicechat.packs.store import find_pack
+from slicechat.progress import Progress
 from slicechat.reports.answerers import head_name
 from slicechat.reports.draft import Case, Decisions, Draft
 from slicechat.reports.exports import export, kind_of, plain_text, record
 from slicechat.reports.graph import Graph
 from slicechat.reports.graph_files import GENERAL, graph_for, known_graphs
 from slicechat.reports.writing import write_draft
-from slicechat.storage import writing
+from slicechat.storage import ASSETS, home_folder, writing
+from slicechat.tables import ListedSlide
+
+ENCODERS_BYTES = 4e9  # of a GPU's memory, for the next case's slides
+
+
+class Report(Work):
+    def __init__(self, args: Namespace) -> None:
+        super().__init__(args)
+        self.graphs = known_graphs(self.pack, args.graph)
+        self.organ = args.organ or (self.graphs[args.graph[-1].stem].organ[0] if args.graph else "")
+        self.speaker: Speaker | None = None
+
+    def sources(self) -> list[Path]:
+        folders = (ASSETS / "graphs", ASSETS / "phrases", home_folder("graphs"))
+        texts = (path for folder in folders for path in sorted(folder.glob("*.y*ml")))
+        return [*super().sources(), *texts, *self.args.graph]
+
+    def run(self, job: Job, progress: Progress) -> Outcome:
+        args, case, speaker = self.args, self._case(job), self._speaker()
+        labels = distinct(job.slides, lambda path: path.name)
+        chats, errors = [], dict(job.crashes)
+        for index, (label, slide) in enumerate(zip(labels, job.slides, strict=True)):
+            try:
+                if index not in errors:
+                    chats.append((label, Chat(self.analyse(slide, progress), speaker)))
+            except REFUSALS as error:
+                errors[index] = describe(error)
+        if not chats:
+            return failure(job, [errors[index] for index in sorted(errors)])
+        self.analyzer.leave_gpu()
+
+        def write(decisions: Decisions) -> Draft:
+            specimens = [args.specimen or slide.specimen for slide in job.slides]
+            options: dict[str, Any] = {"language": args.language, "graph_files": args.graph}
+            options["specimens"] = dict(zip(labels, specimens, strict=True))
+            options["left_out"] = [(labels[index], errors[index]) for index in sorted(errors)]
+            return write_draft(chats, case, progress, decisions=decisions, **options)
+
+        draft = _answered(write, args.answer, self.graphs)
+        analyses = {label: chat.analysis for label, chat in chats}
+        if job.output:
+            by_hash = {analysis.content_hash: analysis for analysis in analyses.values()}
+            content = export(draft, kind_of(job.output), by_hash)
+            if args.per:
+                claim(job.output, content)
+            with writing(job.output) as scratch:
+                scratch.write_bytes(content)
+        saved = {"report": str(job.output)} if job.output else {}
+        rows = [
+            saved | ({"error": errors[index]} if index in errors else row_of(analyses[label]))
+            for index, label in enumerate(labels)
+        ]
+        notices = [text for analysis in analyses.values() for text in warnings_of(analysis)]
+        if case.organ and graph_for(case.organ, self.graphs).name == GENERAL:
+            notices.append(f"No graph is for {case.organ!r}; there are: {', '.join(self.graphs)}.")
+        if not args.per:
+            return Outcome(record(draft), plain_text(draft), rows, notices + _open(draft))
+        text = f"Wrote {job.output}" if job.output else plain_text(draft)
+        return Outcome(job.subject | saved | record(draft), text, rows, notices)
+
+    def _case(self, job: Job) -> Case:
+        if not self.args.per:
+            return Case(organ=self.organ)
+        organs = {slide.organ.casefold(): slide.organ for slide in job.slides if slide.organ}
+        if len(organs) > 1:
+            raise SlicechatError(
+                f"{job.subject['name']} is listed as {' and as '.join(organs.values())}. "
+                "A draft has one organ: list these slides as separate cases."
+            )
+        return Case(job.slides[0].named_case, next(iter(organs.values()), self.organ))
+
+    def _speaker(self) -> Speaker:
+        """That of the last case, unless it leaves a GPU no room for the encoders."""
+        if self.speaker and (self.pack.competence == "diagnosis" or self.pack.report_writer):
+            from slicechat.packs.hardware import free_bytes, pick_device
+
+            device = pick_device(self.args.device)
+            if device.type == "cuda" and free_bytes(device) < ENCODERS_BYTES:
+                self.speaker = None
+        self.speaker = self.speaker or Speaker(self.pack, self.args.device)
+        return self.speaker
 
 
 def report(args: Namespace) -> int:
-    kind = args.output and kind_of(args.output)
-    pack, slides = find_pack(args.model), listed(args.slides)
-    graphs = known_graphs(pack, args.graph)
-    organ = args.organ or (graphs[args.graph[-1].stem].organ[0] if args.graph else "")
-    if organ and graph_for(organ, graphs).name == GENERAL:
-        notice(f"No graph is for {organ!r}; there are: {', '.join(graphs)}.")
-    analyzer, speaker = Analyzer(pack, args.device), Speaker(pack, args.device)
-    chats, specimens = [], {}
-    left_out: list[tuple[str, str]] = []
-    for label, slide in zip(distinct(slides, lambda path: path.name), slides, strict=True):
-        specimens[label] = args.specimen or slide.specimen
-        try:
-            chats.append((label, Chat(analyse(analyzer, slide, args), speaker)))
-        except (SlicechatError, OSError, MemoryError) as error:
-            if len(left_out) == len(slides) - 1:
-                raise
-            notice(f"slicechat: {describe(error)}")
-            left_out.append((label, describe(error)))
-    analyzer.leave_gpu()
+    known_graphs(find_pack(args.model), args.graph)  # a faulty graph fails at once
+    slides = listed(args.slides)
+    if args.per:
+        return run_jobs(Report, _job_per_case(slides, args), args, is_batch=True)
+    if args.format:
+        raise SlicechatError("--format goes with --per. For one case, write -o draft.pdf.")
+    if args.output:
+        kind_of(args.output)
+    if len(cases := {slide.named_case for slide in slides} - {""}) > 1:
+        notice(f"{len(cases)} cases are listed, and drafted as one. For a draft each: --per case.")
+    return run_jobs(Report, [Job(slides, {}, args.output)], args, is_batch=False)
 
-    def write(decisions: Decisions) -> Draft:
-        options: dict[str, Any] = {"language": args.language, "graph_files": args.graph}
-        options |= {"specimens": specimens, "left_out": left_out, "decisions": decisions}
-        with ProgressBars() as progress:
-            return write_draft(chats, Case(organ=organ), progress, **options)
 
-    draft = _answered(write, args.answer, graphs)
-    if kind:
-        content = export(
-            draft, kind, {chat.analysis.content_hash: chat.analysis for _, chat in chats}
+def _job_per_case(slides: list[ListedSlide], args: Namespace) -> list[Job]:
+    if args.answer:
+        raise SlicechatError("--answer is about one case. Leave it out, or leave out --per.")
+    if args.per == "case" and not any(slide.named_case for slide in slides):
+        raise SlicechatError(
+            "--per case needs a list with a column `case`. Or use --per folder or --per slide."
         )
-        with writing(args.output) as scratch:
-            scratch.write_bytes(content)
-    for link in draft.chain:
-        if link["source"] == "waiting" and link["kind"] not in ("computed", "outlined"):
-            choices = (
-                "; ".join(key for key, _ in link["options"])
-                if link["kind"] == "choice"
-                else link["kind"]
-            )
-            notice(f"Open for {link['specimen']}: {link['node']} ({choices})")
-    show(args.json, record(draft), plain_text(draft))
-    return BAD_INPUT if left_out else 0
+    kind = kind_of(Path(f"draft.{args.format or 'txt'}"))
+    cases: dict[object, tuple[str, list[ListedSlide]]] = {}
+    for index, stem in enumerate(distinct(slides, lambda path: path.stem)):
+        slide, folder = slides[index], slides[index].path.absolute().parent.resolve()
+        if args.per == "folder":
+            cases.setdefault(folder, (folder.name, []))[1].append(replace(slide, case=folder.name))
+        elif args.per == "case" and slide.named_case:
+            cases.setdefault(slide.case, (slide.case, []))[1].append(slide)
+        else:
+            cases[index] = (stem, [slide])
+    # A case's name is the user's text: as a file's name, it must stay in the folder.
+    stems = numbered([re.sub(r"[^\w -]", "_", name)[:60] for name, _ in cases.values()])
+    return [
+        Job(members, {"name": name}, args.output and args.output / f"{stem}.{kind}")
+        for (name, members), stem in zip(cases.values(), stems, strict=True)
+    ]
+
+
+def _open(draft: Draft) -> list[str]:
+    def choices(link: dict[str, Any]) -> str:
+        keys = "; ".join(key for key, _ in link["options"] or ())
+        return keys if link["kind"] == "choice" else str(link["kind"])
+
+    return [
+        f"Open for {link['specimen']}: {link['node']} ({choices(link)})"
+        for link in draft.chain
+        if link["source"] == "waiting" and link["kind"] not in ("computed", "outlined")
+    ]
 
 
 def _answered(

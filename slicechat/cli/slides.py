@@ -5,35 +5,82 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from slicechat.analysis.cache import SlideCache
 from slicechat.analysis.feature_files import FEATURE_SUFFIXES, write_h5
 from slicechat.analysis.features import encode_tiles
 from slicechat.analysis.maps import check_map_path, save_map
 from slicechat.analysis.pipeline import Analyzer, open_scaled, survey_and_tile
-from slicechat.analysis.result import Analysis, Settings
+from slicechat.analysis.result import Analysis
+from slicechat.batch.jobs import Job, Outcome, Work
+from slicechat.batch.jobs import settings_of as settings_of
+from slicechat.batch.summary import row_of
 from slicechat.chat.conversation import Chat
 from slicechat.chat.questions import check_question
 from slicechat.chat.speaker import Speaker
-from slicechat.cli import BAD_INPUT
+from slicechat.cli.batches import run_jobs
 from slicechat.cli.output import ProgressBars, notice, show
-from slicechat.errors import NotDownloadedError, SlicechatError, describe
+from slicechat.errors import NotDownloadedError, SlicechatError
 from slicechat.packs.base_model import has_language_model, language_files
 from slicechat.packs.manifest import Pack
 from slicechat.packs.store import find_pack, tile_encoder_named
+from slicechat.progress import Progress
 from slicechat.slides.formats import find_slides
 from slicechat.tables import ListedSlide, read_slide_list
 
 
+class Analyze(Work):
+    def run(self, job: Job, progress: Progress) -> Outcome:
+        analysis = self.analyse(job.slides[0], progress)
+        return Outcome(
+            analysis.summary(), _overview(analysis), [row_of(analysis)], warnings_of(analysis)
+        )
+
+
+class Embed(Work):
+    def __init__(self, args: Namespace) -> None:
+        pack = find_pack(args.model)
+        if args.encoder:
+            part = tile_encoder_named(args.encoder, args.patch_size, args.mag)
+            pack = replace(pack, tile_encoder=part)
+        super().__init__(args, pack)
+        self.analyzer.tile_encoder()  # a wrong name fails once, not for every slide
+
+    def sources(self) -> list[Path]:
+        if not self.args.encoder:
+            return super().sources()
+        return sorted(path for path in Path(self.args.encoder).glob("*") if path.is_file())
+
+    def run(self, job: Job, progress: Progress) -> Outcome:
+        assert job.output is not None
+        (entry,), part = job.slides, self.pack.tile_encoder
+        settings = settings_of(self.args, entry.mpp)
+        slide, digest = open_scaled(entry.path, settings, progress)
+        cache = SlideCache(digest)
+        _, tiles = survey_and_tile(slide, cache, part, settings, progress)
+        features = encode_tiles(slide, tiles, part, self.analyzer.tile_encoder, cache, progress)
+        cache.evict_others()
+        write_h5(job.output, slide, features, part)
+        lost = features.unreadable
+        found = {"features": str(job.output), "tiles": len(features.tiles)}
+        found |= {"unreadable_tiles": lost}
+        notices = [f"{entry.path.name}: {lost} unreadable tiles are left out."] if lost else []
+        row = found | {"mpp": slide.mpp, "sha256": digest}
+        return Outcome(job.subject | found, f"Wrote {job.output}", [row], notices)
+
+
 def analyze(args: Namespace) -> int:
-    analyzer = Analyzer(find_pack(args.model), args.device)
+    jobs = [Job([slide], {"slide": str(slide.path)}) for slide in listed(args.slides)]
+    return run_jobs(Analyze, jobs, args, is_batch=len(jobs) > 1)
 
-    def one(slide: ListedSlide) -> tuple[dict[str, Any], str]:
-        analysis = analyse(analyzer, slide, args)
-        return analysis.summary(), _overview(analysis)
 
-    return _each(listed(args.slides), args, one)
+def embed(args: Namespace) -> int:
+    slides = listed(args.slides)
+    jobs = [
+        Job([slide], {"slide": str(slide.path)}, args.output / f"{stem}.h5")
+        for slide, stem in zip(slides, distinct(slides, lambda path: path.stem), strict=True)
+    ]
+    return run_jobs(Embed, jobs, args, is_batch=len(jobs) > 1)
 
 
 def ask(args: Namespace) -> None:
@@ -61,44 +108,6 @@ def draw_map(args: Namespace) -> None:
     show(args.json, {"slide": str(args.slide), "map": str(args.output)}, f"Wrote {args.output}")
 
 
-def embed(args: Namespace) -> int:
-    pack, slides = find_pack(args.model), listed(args.slides)
-    if args.encoder:
-        pack = replace(
-            pack, tile_encoder=tile_encoder_named(args.encoder, args.patch_size, args.mag)
-        )
-    analyzer, part = Analyzer(pack, args.device), pack.tile_encoder
-    analyzer.tile_encoder()  # a wrong name fails once, not for every slide
-    stems = dict(zip(slides, distinct(slides, lambda path: path.stem), strict=True))
-
-    def one(entry: ListedSlide) -> tuple[dict[str, Any], str]:
-        settings, output = settings_of(args, entry.mpp), args.output / f"{stems[entry]}.h5"
-        with ProgressBars() as progress:
-            slide, digest = open_scaled(entry.path, settings, progress)
-            cache = SlideCache(digest)
-            _, tiles = survey_and_tile(slide, cache, part, settings, progress)
-            features = encode_tiles(slide, tiles, part, analyzer.tile_encoder, cache, progress)
-        cache.evict_others()
-        write_h5(output, slide, features, part)
-        if features.unreadable:
-            notice(f"{entry.path.name}: {features.unreadable} unreadable tiles are left out.")
-        record = {"slide": str(entry.path), "features": str(output), "tiles": len(features.tiles)}
-        return record | {"unreadable_tiles": features.unreadable}, f"Wrote {output}"
-
-    return _each(slides, args, one)
-
-
-def settings_of(args: Namespace, listed_mpp: float | None = None) -> Settings:
-    """A scale listed for one slide wins over --mpp."""
-    return Settings(
-        mpp=args.mpp if listed_mpp is None else listed_mpp,
-        keep=args.keep,
-        device=args.device,
-        sensitivity=args.sensitivity,
-        include_marks=args.include_marks,
-    )
-
-
 def fetch_language_model(pack: Pack) -> None:
     part = pack.language_model
     if part and not has_language_model(pack):
@@ -112,30 +121,13 @@ def fetch_language_model(pack: Pack) -> None:
 def analyse(analyzer: Analyzer, slide: ListedSlide, args: Namespace) -> Analysis:
     with ProgressBars() as progress:
         analysis = analyzer.analyze(slide.path, settings_of(args, slide.mpp), progress)
-    for warning in analysis.warnings:
-        notice(f"{slide.path.name}: {warning}")
+    for warning in warnings_of(analysis):
+        notice(warning)
     return analysis
 
 
-def _each(
-    slides: list[ListedSlide],
-    args: Namespace,
-    work: Callable[[ListedSlide], tuple[dict[str, Any], str]],
-) -> int:
-    """One bad slide is one line; the others still finish."""
-    settings_of(args)
-    status = 0
-    for slide in slides:
-        try:
-            record, text = work(slide)
-        except (SlicechatError, OSError, MemoryError) as error:
-            status = BAD_INPUT
-            notice(f"slicechat: {describe(error)}")
-            if args.json:
-                show(True, {"slide": str(slide.path), "error": describe(error)}, "")
-        else:
-            show(args.json, record, text)
-    return status
+def warnings_of(analysis: Analysis) -> list[str]:
+    return [f"{analysis.path.name}: {warning}" for warning in analysis.warnings]
 
 
 def listed(paths: list[Path]) -> list[ListedSlide]:
@@ -155,12 +147,23 @@ def listed(paths: list[Path]) -> list[ListedSlide]:
 def distinct(slides: list[ListedSlide], name_of: Callable[[Path], str]) -> list[str]:
     """Slides that share a name are told apart by their folder, and then by a number."""
     names = [name_of(slide.path) for slide in slides]
-    for prefix_of in (lambda i: slides[i].path.absolute().parent.name, lambda i: str(i + 1)):
-        counts = Counter(name.casefold() for name in names)
-        names = [
-            f"{prefix_of(i)}_{n}" if counts[n.casefold()] > 1 else n for i, n in enumerate(names)
-        ]
+    folders = [slide.path.absolute().parent.name for slide in slides]
+    return numbered(_prefixed(names, folders))
+
+
+def numbered(names: list[str]) -> list[str]:
+    """No two alike, in any letter case. A number may itself bring two names together."""
+    while (longer := _prefixed(names, [str(i + 1) for i in range(len(names))])) != names:
+        names = longer
     return names
+
+
+def _prefixed(names: list[str], prefixes: list[str]) -> list[str]:
+    counts = Counter(name.casefold() for name in names)
+    return [
+        f"{prefix}_{name}" if counts[name.casefold()] > 1 else name
+        for name, prefix in zip(names, prefixes, strict=True)
+    ]
 
 
 def _overview(analysis: Analysis) -> str:

@@ -40,6 +40,16 @@ def add_analysing(commands: Any, name: str, run: str, summary: str) -> ArgumentP
     return command
 
 
+def add_batch(commands: Any, name: str, run: str, summary: str) -> ArgumentParser:
+    command = add_analysing(commands, name, run, summary)
+    slides = "slides, feature files, folders, or CSV lists of slides"
+    command.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help=slides)
+    batch = command.add_argument_group("many slides")
+    batch.add_argument("--summary", type=Path, metavar="FILE.csv", help="a table, a row a slide")
+    batch.add_argument("--again", action="store_true", help="redo what an earlier run finished")
+    return command
+
+
 def add_listed_slides(command: ArgumentParser) -> None:
     columns = "columns: slide, mpp, split, case, stain"
     command.add_argument("table", type=Path, metavar="SLIDES.csv", help=columns)

@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from slicechat.cli.parser.options import add_analysing, positive
+from slicechat.cli.parser.options import add_analysing, add_batch, positive
 
 
 def add_commands(commands: Any) -> None:
-    slides = "slides, feature files, folders, or CSV lists of slides"
-
     serve = add_analysing(commands, "serve", "serve:serve", "open the page")
     serve.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="slides or folders")
     serve.add_argument("--port", type=int, default=0, help="default: any free port")
@@ -16,8 +14,7 @@ def add_commands(commands: Any) -> None:
     serve.add_argument("--desktop", action="store_true", help="open a window of its own")
     serve.add_argument("--host", default="127.0.0.1", help="the address to serve on")
 
-    analyze = add_analysing(commands, "analyze", "slides:analyze", "measure and prune slides")
-    analyze.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help=slides)
+    add_batch(commands, "analyze", "slides:analyze", "measure and prune slides")
 
     ask = add_analysing(commands, "ask", "slides:ask", "ask questions, as one conversation")
     ask.add_argument("slide", type=Path, metavar="SLIDE")
@@ -32,8 +29,9 @@ def add_commands(commands: Any) -> None:
     )
     draw.add_argument("--tissue-types", action="store_true", help="the tissue map instead")
 
-    report = add_analysing(commands, "report", "report:report", "draft a report for one case")
-    report.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help=slides)
+    report = add_batch(
+        commands, "report", "report:report", "draft a report for a case, or many"
+    )
     report.add_argument("--organ", help="chooses the question graph")
     report.add_argument("--specimen", metavar="LABEL", help="the slides are all of this specimen")
     report.add_argument(
@@ -44,11 +42,19 @@ def add_commands(commands: Any) -> None:
     )
     report.add_argument("--language", choices=("en", "de"), default="en")
     report.add_argument(
-        "-o", "--output", type=Path, help=".txt, .md, .docx, .pdf, .json, .reg.json or .fhir.json"
+        "-o",
+        "--output",
+        type=Path,
+        help=".txt, .md, .docx, .pdf, .json, .reg.json or .fhir.json; with --per, a folder",
     )
+    report.add_argument(
+        "--per",
+        choices=("case", "folder", "slide"),
+        help="a draft for each value of a list's column `case`, each folder, or each slide",
+    )
+    report.add_argument("--format", metavar="KIND", help="with --per: txt (default), pdf, docx …")
 
-    embed = add_analysing(commands, "embed", "slides:embed", "write tile features as TRIDENT's .h5")
-    embed.add_argument("slides", nargs="+", type=Path, metavar="SLIDE", help=slides)
+    embed = add_batch(commands, "embed", "slides:embed", "write tile features as TRIDENT's .h5")
     embed.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     embed.add_argument(
         "--encoder", help="conch_v15, or a transformers or timm model; default: the pack's"
