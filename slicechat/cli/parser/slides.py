@@ -29,9 +29,7 @@ def add_commands(commands: Any) -> None:
     )
     draw.add_argument("--tissue-types", action="store_true", help="the tissue map instead")
 
-    report = add_batch(
-        commands, "report", "report:report", "draft a report for a case, or many"
-    )
+    report = add_batch(commands, "report", "report:report", "draft a report for a case, or many")
     report.add_argument("--organ", help="chooses the question graph")
     report.add_argument("--specimen", metavar="LABEL", help="the slides are all of this specimen")
     report.add_argument(
