@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from slicechat.errors import SlicechatError
+from slicechat.model.captioner_config import CaptionerConfig
 from slicechat.model.config import DecoderConfig, EncoderConfig, PromptConfig, Quantization
 from slicechat.slides.tiles import Tiling
 from slicechat.storage import write_text
 
 FORMAT = 1
 MANIFEST = "pack.json"
+HOLDS_REPORTS = "It holds patients' reports and case numbers: guard it as you do the archive."
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,13 @@ class ReportWriterPart:
 
 
 @dataclass(frozen=True)
+class CaptionerPart:
+    folder: str
+    config: CaptionerConfig
+    archived: int  # the number of training reports that the pack holds
+
+
+@dataclass(frozen=True)
 class Pack:
     folder: Path
     name: str
@@ -81,10 +90,14 @@ class Pack:
     tissue_head: TissueHeadPart | None = None
     question_heads: QuestionHeadsPart | None = None
     report_writer: ReportWriterPart | None = None
+    captioner: CaptionerPart | None = None
 
     def manifest(self) -> dict[str, Any]:
         fields = asdict(self)
         del fields["folder"]
+        # Also for a pack that is derived from one, and described anew.
+        if self.captioner and self.captioner.archived and HOLDS_REPORTS not in self.description:
+            fields["description"] += f" {HOLDS_REPORTS}"
         parts = {kind: fields.pop(kind) for kind in _PARTS}
         listed = [{"type": kind, **part} for kind, part in parts.items() if part]
         return {"format": FORMAT, **fields, "parts": listed}
@@ -130,6 +143,12 @@ def _language_model(fields: dict[str, Any]) -> LanguageModelPart:
     return LanguageModelPart(DecoderConfig(rope_sections=sections, **config), prompt, **fields)
 
 
+def _captioner(fields: dict[str, Any]) -> CaptionerPart:
+    config = fields.pop("config")
+    classes = tuple(config.pop("classes"))
+    return CaptionerPart(config=CaptionerConfig(classes=classes, **config), **fields)
+
+
 _PARTS: dict[str, Callable[[dict[str, Any]], object]] = {
     "tile_encoder": _tile_encoder,
     "tissue_head": lambda fields: TissueHeadPart(**fields),
@@ -137,4 +156,5 @@ _PARTS: dict[str, Callable[[dict[str, Any]], object]] = {
     "language_model": _language_model,
     "question_heads": lambda fields: QuestionHeadsPart(**fields),
     "report_writer": lambda fields: ReportWriterPart(**fields),
+    "captioner": _captioner,
 }

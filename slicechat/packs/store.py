@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -48,6 +49,17 @@ def find_pack(name: str | None = None) -> Pack:
     if name in RELEASED_RUNS:
         raise SlicechatError(f"{name} is not installed. Get it with: slicechat models pull {name}")
     raise SlicechatError(f"There is no pack {name!r}. Installed: {', '.join(installed_names())}.")
+
+
+def copy_pack(base: Pack, folder: Path, name: str) -> Pack:
+    """To add parts to. It has no manifest, and so is no pack, until it is saved."""
+    if folder.resolve().is_relative_to(base.folder.resolve()):
+        raise SlicechatError(f"The new pack would overwrite {base.name}. Choose another folder.")
+    manifests = shutil.ignore_patterns(MANIFEST, "*.csv", "*.md")  # and the base's own records
+    shutil.copytree(
+        base.folder, folder, ignore=manifests, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    return replace(base, folder=folder, name=name)
 
 
 def tile_encoder_named(name: str, pixels: int, magnification: int) -> TileEncoderPart:

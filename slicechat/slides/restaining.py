@@ -19,3 +19,21 @@ def restain(pixels: Pixels, dyes: ArrayLike) -> Pixels:
     mixing = np.linalg.inv(DYES) @ np.asarray(dyes, np.float32)
     mixed = np.asarray(cv2.transform(density, mixing.T), np.float32) + GLASS_DENSITY
     return np.asarray((256 * np.exp(-mixed) - 0.5).clip(0, 255), np.uint8)
+
+
+def adjust(
+    pixels: Pixels,
+    *,
+    brightness: float = 1,
+    contrast: float = 1,
+    saturation: float = 1,
+    gamma: float = 1,
+    hue: float = 0,
+) -> Pixels:
+    """As a photo editor would. `hue` is in degrees; the others are factors."""
+    image = (pixels.astype(np.float32) / 255) ** gamma * brightness
+    image = (image.mean() + contrast * (image - image.mean())).clip(0, 1).astype(np.float32)
+    hsv = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2HSV), np.float32)
+    hsv[..., 0] = (hsv[..., 0] + hue) % 360
+    hsv[..., 1] = (hsv[..., 1] * saturation).clip(0, 1)
+    return np.asarray(np.rint(255 * cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)), np.uint8)
