@@ -59,8 +59,10 @@ def _worth(region: Region) -> Tensor:
     return torch.tensor(3 * wanted + (features.cellularity / 20).clip(max=1)).float()
 
 
-def contrastive_loss(slides: Tensor, texts: Tensor) -> Tensor:
+def contrastive_loss(
+    slides: Tensor, texts: Tensor, temperature: float | Tensor = TEMPERATURE
+) -> Tensor:
     """Over the pairs of all processes."""
-    logits = F.normalize(gather(slides)) @ F.normalize(gather(texts)).T / TEMPERATURE
+    logits = F.normalize(gather(slides)) @ F.normalize(gather(texts)).T / temperature
     partners = torch.arange(len(logits), device=logits.device)
     return (F.cross_entropy(logits, partners) + F.cross_entropy(logits.T, partners)) / 2
