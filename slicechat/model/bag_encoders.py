@@ -29,7 +29,8 @@ class Attention(nn.Module):
 
     def memory(self, context: Tensor) -> Tensor:
         """Keys and values, which can be attended to more than once."""
-        return rearrange(self.key_value(context), "b n (k h d) -> k b h n d", k=2, h=self.heads)
+        both: Tensor = self.key_value(context)
+        return rearrange(both, "b n (k h d) -> k b h n d", k=2, h=self.heads)
 
     def forward(
         self,
