@@ -1,5 +1,6 @@
 """slicechat eval"""
 
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -34,3 +35,29 @@ def add_commands(commands: Any) -> None:
     vqa.add_argument("--max-new-tokens", type=positive, default=500, metavar="N")
     vqa.add_argument("--judge", metavar="MODEL", help="language model that grades open answers")
     vqa.add_argument("--judge-url", metavar="URL", help="its OpenAI-compatible server, if any")
+    _add_judging(commands)
+
+
+def _add_judging(commands: Any) -> None:
+    reports = _add_on_pairs(commands, "reports", "judge a report model beside three baselines")
+    reports.add_argument("-o", "--output", type=Path, metavar="REPORT.html")
+    reports.add_argument("--stain-shift", action="store_true", help="repeat on recoloured slides")
+    reports.add_argument(
+        "--mil-steps", type=positive, default=1000, metavar="N", help="of the MIL baseline"
+    )
+    study = _add_on_pairs(commands, "study", "draw a blinded reader study, which serve opens")
+    study.add_argument("-o", "--output", type=Path, required=True, metavar="NAME.study")
+    study.add_argument("--cases", type=positive, default=50, metavar="N", help="default: 50")
+    ratings = add_command(commands, "ratings", "judge:ratings", "give a reader study's results")
+    ratings.add_argument("study", type=Path, metavar="NAME.study")
+    ratings.add_argument("-o", "--output", type=Path, metavar="RATINGS.csv")
+
+
+def _add_on_pairs(commands: Any, name: str, summary: str) -> ArgumentParser:
+    command = add_command(commands, name, f"judge:{name}", summary)
+    command.add_argument("pairs", type=Path, metavar="PAIRS.csv", help="from archive pair")
+    command.add_argument("--model", required=True, metavar="PACK", help="one with a captioner")
+    command.add_argument("--split", choices=("test", "validation"), default="test")
+    command.add_argument("--terms", type=Path, metavar="CSV", help="columns: kind, term, value")
+    command.add_argument("--device", help="cpu, cuda, cuda:1 …")
+    return command
