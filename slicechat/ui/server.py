@@ -6,11 +6,11 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -34,50 +34,63 @@ def make_app(station: Station) -> FastAPI:
 
     from slicechat.ui.page import make_page, page_options
 
+    groups = (library_routes, slide_routes, case_routes, report_routes)
+    app = plain_app([routes(station) for routes in groups], station.library.redact)
+    mounted: FastAPI = gr.mount_gradio_app(app, make_page(station), "/", **page_options())
+    return mounted
+
+
+def plain_app(routers: list[APIRouter], redact: Callable[[str], str] = str) -> FastAPI:
+    """The routes, the page's scripts, and errors as messages."""
+
     def explain(request: Request, error: Exception) -> JSONResponse:
         text = describe(error)
         if request.query_params.get("present") == "true":
-            text = station.library.redact(text)
+            text = redact(text)
         return JSONResponse({"error": printable(text)}, 400)
 
     app = FastAPI(openapi_url=None)
     for kind in (SlicechatError, OSError, MemoryError):
         app.add_exception_handler(kind, explain)
-    for routes in (library_routes, slide_routes, case_routes, report_routes):
-        app.include_router(routes(station))
+    for router in routers:
+        app.include_router(router)
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text
     for folder in ("page", "vendor"):
         app.mount(f"/{folder}", StaticFiles(directory=ASSETS / folder))
-    mounted: FastAPI = gr.mount_gradio_app(app, make_page(station), "/", **page_options())
-    return mounted
+    return app
 
 
 @contextmanager
 def serving(station: Station, host: str, port: int) -> Iterator[str]:
-    """Yields the page's address, token included, once it answers."""
     try:
         cases.known_files()  # a workspace that cannot be used is refused before the page opens
         clean_uploads()
-        listener, token = _listen(host, port), secrets.token_urlsafe(24)
-        port = listener.getsockname()[1]
-        gate = Gate(make_app(station), token, host, port)
-        config = uvicorn.Config(gate, log_level="error", timeout_graceful_shutdown=1)
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        while not server.started:
-            if not thread.is_alive():
-                raise SlicechatError("The server did not start. Try: slicechat doctor")
-            time.sleep(0.02)
-        threading.Thread(target=station.warm_up, daemon=True).start()
-        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-        try:
-            yield f"http://{f'[{name}]' if ':' in name else name}:{port}/?token={token}"
-        finally:
-            server.should_exit = True
-            thread.join(5)
+        with behind_gate(lambda: make_app(station), host, port) as address:
+            threading.Thread(target=station.warm_up, daemon=True).start()
+            yield address
     finally:
         station.close()
+
+
+@contextmanager
+def behind_gate(make: Callable[[], FastAPI], host: str, port: int) -> Iterator[str]:
+    """Yields the page's address, token included, once it answers."""
+    listener, token = _listen(host, port), secrets.token_urlsafe(24)
+    port = listener.getsockname()[1]
+    gate = Gate(make(), token, host, port)
+    server = uvicorn.Server(uvicorn.Config(gate, log_level="error", timeout_graceful_shutdown=1))
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    while not server.started:
+        if not thread.is_alive():
+            raise SlicechatError("The server did not start. Try: slicechat doctor")
+        time.sleep(0.02)
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    try:
+        yield f"http://{f'[{name}]' if ':' in name else name}:{port}/?token={token}"
+    finally:
+        server.should_exit = True
+        thread.join(5)
 
 
 def _listen(host: str, port: int) -> socket.socket:
