@@ -21,6 +21,7 @@ from slicechat.packs.convert import import_run
 from slicechat.packs.store import installed_names
 from slicechat.reports.draft import Case, Draft
 from slicechat.slides.practice import write_pyramid
+from slicechat.slides.readers import jpeg
 from slicechat.workspace import cases, conversations, drafts
 from slicechat.workspace.database import transaction
 
@@ -172,6 +173,7 @@ def test_a_full_disk_is_named_and_damages_nothing(refusal, slide, home, monkeypa
 
 def test_a_vanished_slide_is_not_remembered_as_damage(slide, home, monkeypatch):
     monkeypatch.setattr(features, "BLOCK_PIXELS", SMALL_BLOCKS)
+    monkeypatch.setattr(jpeg, "CHUNK_CACHE_PIXELS", 0)  # or the whole small slide is in memory
     expected, content = analysed(slide), slide.read_bytes()
     shutil.rmtree(home)
 

@@ -127,10 +127,10 @@ def _open_tiff(path: Path) -> Reader:
 def _open_vendor(path: Path) -> Reader:
     import openslide
 
-    from slicechat.slides.readers.vendor import VendorReader
+    from slicechat.slides.readers.jpeg import JpegReader
 
     try:
-        return VendorReader(path)
+        return JpegReader(path)
     except openslide.OpenSlideError as error:
         with path.open("rb") as file:
             is_tiff = file.read(4) in TIFF_MAGIC

@@ -52,6 +52,9 @@ def forget_slide(digest: str) -> None:
     for note in home_folder("hashes").glob("[!.]*"):
         if note.read_text() == digest:
             note.unlink(missing_ok=True)
+    for note in home_folder("finished").glob("*.json"):  # a batch's results, drafts included
+        if digest in note.read_text():
+            note.unlink(missing_ok=True)
 
 
 def remembered_mpp(digest: str) -> float | None:

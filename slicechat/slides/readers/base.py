@@ -12,6 +12,7 @@ from slicechat.errors import SlicechatError
 from slicechat.slides.geometry import Box, Pixels, Size
 
 WHITE = (255, 255, 255)
+CHUNK_CACHE_PIXELS = 1 << 25
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from slicechat.errors import SlicechatError, UnreadableRegionError
 from slicechat.slides.geometry import Box, Pixels, Size
-from slicechat.slides.readers.base import Metadata, stitch, to_rgb
+from slicechat.slides.readers.base import CHUNK_CACHE_PIXELS, Metadata, stitch, to_rgb
 
 MICRONS_PER_TIFF_UNIT = {2: 25_400.0, 3: 10_000.0, 4: 1_000.0, 5: 1.0}
 MICRONS_PER_OME_UNIT = {"nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
-CHUNK_CACHE_PIXELS = 1 << 25
 
 
 class TiffReader:
