@@ -52,7 +52,7 @@ def tile_encoder(path: Path) -> None:
     slide, tiles = Slide(path), Analyzer(find_pack("lite")).analyze(path, Settings()).tiles
     rows = np.linspace(0, len(tiles) - 1, TILES).astype(int)
     pixels = torch.tensor(np.stack([read_tile(slide, tiles.box(row), 224) for row in rows]))
-    network = load_hub_encoder("facebook/dinov2-small")
+    network = load_hub_encoder("facebook/dinov2-small", 224)
     exact, features = network(pixels), {}
     with torch.autocast("cpu", torch.bfloat16):
         features["bfloat16"] = network(pixels).float()

@@ -47,8 +47,6 @@ def test_embedded_features_give_the_slides_own_pruning(run, slide, tmp_path):
     ("name", "width"), [("facebook/dinov2-small", 384), ("timm/resnet18.a1_in1k", 512)]
 )
 def test_a_hub_model_writes_tridents_file(run, refusal, slide, tmp_path, name, width):
-    if name.startswith("timm"):
-        pytest.importorskip("timm")
     result = run("embed", slide, "--encoder", name, "--mag", 10, "-o", tmp_path)
     if "Could not download" in result.err:
         pytest.skip(f"needs {name}")

@@ -1,10 +1,13 @@
 """The second step: a feature vector for every tile, made and committed block by block."""
 
 import hashlib
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import cv2
@@ -26,6 +29,9 @@ if TYPE_CHECKING:
     from slicechat.packs.tile_encoders import TileEncoder
 
 BLOCK_PIXELS = 3_300_000  # 263 tiles of 112 px, or 12 of 512
+TRIAL_TILES = 32  # from which those are drawn that a faster form of the encoder is tried on
+BATCHES_AHEAD = 12
+SHOWN_AT_GROWTH = 1.2
 
 
 def features_key(slide: Slide, tiles: Tiles, part: TileEncoderPart) -> tuple[object, ...]:
@@ -40,40 +46,60 @@ def encode_tiles(
     load_encoder: Callable[[], "TileEncoder"],
     cache: SlideCache,
     progress: Progress,
+    so_far: Callable[[TileFeatures], None] | None = None,
 ) -> TileFeatures:
     """Blocks are fixed, so a resumed run equals an uninterrupted one. The encoder is loaded only
-    if one is missing."""
+    if one is missing. `so_far` is given the finished tiles now and then."""
     key, order = features_key(slide, tiles, part), even_order(tiles)
-    size = max(1, BLOCK_PIXELS // part.tiling.pixels**2)
-    blocks = [order[start : start + size] for start in range(0, len(order), size)]
+    blocks = _split(order, max(1, BLOCK_PIXELS // part.tiling.pixels**2))
     stored = (cache.load("block", (key, index)) for index in range(len(blocks)))
     finished = {index: arrays for index, arrays in enumerate(stored) if arrays is not None}
-    missing = [index for index in range(len(blocks)) if index not in finished]
-    if missing:
+    if missing := {i: rows for i, rows in enumerate(blocks) if i not in finished}:
         progress("Loading the model", 0, 1)
         from slicechat.packs.hardware import with_expected_time
 
-        encoder = load_encoder()
-        left = sum(len(blocks[index]) for index in missing)
+        sample, _ = _read(slide, tiles, order[:: max(1, len(order) // TRIAL_TILES)], part)
+        encoder, left = load_encoder().tried_on(sample), sum(map(len, missing.values()))
         flops = left * encoder.flops_per_tile
         step = with_expected_time("Reading tiles", flops, encoder.device, encoder.precision)
-        with ThreadPoolExecutor(1) as reader:  # one block ahead of the encoder
-            ahead = reader.submit(_read_block, slide, tiles, blocks[missing[0]], part)
-            for index, following in zip(missing, [*missing[1:], None], strict=True):
-                progress(step, len(tiles) - left, len(tiles))
-                pixels, arrays = ahead.result()
-                if following is not None:
-                    ahead = reader.submit(_read_block, slide, tiles, blocks[following], part)
-                arrays["features"] = encoder(pixels) if len(pixels) else np.empty(0, np.float32)
-                cache.save("block", (key, index), arrays)
-                finished[index] = arrays
-                left -= len(blocks[index])
-    return _assemble(slide, tiles, [block for block in finished.values() if len(block["rows"])])
+        batches = {index: _split(rows, encoder.batch_size) for index, rows in missing.items()}
+        encode, shown = partial(_encode, slide, tiles, part, encoder), 0
+        with encoder.lanes() as lanes:
+            results = _ahead(lanes, encode, chain(*batches.values()))
+            for index, block in batches.items():
+                pieces = []
+                for rows in block:
+                    progress(step, len(tiles) - left, len(tiles))
+                    pieces.append(next(results))
+                    left -= len(rows)
+                finished[index] = _join(pieces)
+                cache.save("block", (key, index), finished[index])
+                if so_far and left and len(finished) > SHOWN_AT_GROWTH * shown and finished[index]:
+                    so_far(_assemble(slide, tiles, finished.values()))
+                    shown = len(finished)
+    return _assemble(slide, tiles, finished.values())
 
 
-def _read_block(
+def _split(rows: Integers, size: int) -> list[Integers]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _ahead(
+    lanes: Executor, work: Callable[[Integers], Arrays], batches: Iterable[Integers]
+) -> Iterator[Arrays]:
+    """Results in order. Only a few wait at a time, so memory stays bounded."""
+    waiting: deque[Future[Arrays]] = deque()
+    for rows in batches:
+        waiting.append(lanes.submit(work, rows))
+        if len(waiting) > BATCHES_AHEAD:
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)
+
+
+def _read(
     slide: Slide, tiles: Tiles, rows: Integers, part: TileEncoderPart
-) -> tuple[Pixels, Arrays]:
+) -> tuple[Pixels, Integers]:
+    """The tiles that can be decoded, and their rows."""
     pixels = {}
     for row in rows:
         with suppress(UnreadableRegionError):
@@ -81,23 +107,34 @@ def _read_block(
     # Otherwise an unplugged drive would be remembered as damage to the slide.
     if len(pixels) < len(rows):
         slide.check_present()
+    return np.array(list(pixels.values()), np.uint8), np.array(list(pixels), np.int64)
+
+
+def _encode(
+    slide: Slide, tiles: Tiles, part: TileEncoderPart, encoder: "TileEncoder", rows: Integers
+) -> Arrays:
+    pixels, rows = _read(slide, tiles, rows, part)
+    if not len(rows):
+        return {}
     microns = (round(slide.mpp * tiles.step),) * 2
     scaled = (
         np.asarray(cv2.resize(tile, microns, interpolation=cv2.INTER_AREA), np.uint8)
-        for tile in pixels.values()
+        for tile in pixels
     )
-    measures = [(*cellularity(tile), sharpness(tile)) for tile in scaled]
-    arrays = {"rows": np.array(list(pixels), np.int64), "measures": np.array(measures, np.float32)}
-    return np.array(list(pixels.values()), np.uint8), arrays
+    measures = np.array([(*cellularity(tile), sharpness(tile)) for tile in scaled], np.float32)
+    return {"rows": rows, "measures": measures, "features": encoder(pixels)}
 
 
-def _assemble(slide: Slide, tiles: Tiles, blocks: list[Arrays]) -> TileFeatures:
-    if not blocks:
+def _join(pieces: Iterable[Arrays]) -> Arrays:
+    filled = [piece for piece in pieces if piece]
+    names = filled[0] if filled else ()
+    return {name: np.concatenate([piece[name] for piece in filled]) for name in names}
+
+
+def _assemble(slide: Slide, tiles: Tiles, blocks: Iterable[Arrays]) -> TileFeatures:
+    if not (whole := _join(blocks)):
         raise damaged(slide.path, "none of its tiles can be decoded")
-    rows, features, measures = (
-        np.concatenate([block[name] for block in blocks])
-        for name in ("rows", "features", "measures")
-    )
+    rows, features, measures = whole["rows"], whole["features"], whole["measures"]
     if not np.isfinite(features).all():
         raise SlicechatError("The tile encoder gave values that are not numbers. Reinstall it.")
     found = TileFeatures(tiles[rows], features, *measures.T)

@@ -1,4 +1,6 @@
-"""The small tile encoder: ResNet-18's first three stages, and a projection."""
+"""ResNet-18 and -34. The small tile encoder is the first three stages, and a projection."""
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -38,14 +40,17 @@ class BasicBlock(nn.Module):
 class ResNetTrunk(nn.Module):
     stem_range: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int | None, depths: tuple[int, ...] = (2, 2, 2)) -> None:
+        """With no `width`, the last stage's channels are the features."""
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
-        self.layer1 = nn.Sequential(BasicBlock(64, 64), BasicBlock(64, 64))
-        self.layer2 = nn.Sequential(BasicBlock(64, 128), BasicBlock(128, 128))
-        self.layer3 = nn.Sequential(BasicBlock(128, 256), BasicBlock(256, 256))
-        self.projection = nn.Linear(256, width)
+        channels = 64
+        for stage, depth in enumerate(depths):
+            inputs, channels = channels, 64 << stage
+            blocks = (BasicBlock(channels if i else inputs, channels) for i in range(depth))
+            self.add_module(f"layer{stage + 1}", nn.Sequential(*blocks))
+        self.projection: Any = nn.Linear(channels, width) if width else nn.Identity()
         self.register_buffer("stem_range", torch.ones(()))
 
     def blocks(self) -> list[BasicBlock]:
@@ -56,7 +61,9 @@ class ResNetTrunk(nn.Module):
         return F.max_pool2d(x, 3, stride=2, padding=1)
 
     def forward(self, tiles: Tensor) -> Tensor:
-        x = self.layer3(self.layer2(self.layer1(self.stem(tiles))))
+        x = self.stem(tiles)
+        for block in self.blocks():
+            x = block(x)
         features: Tensor = self.projection(x.mean(dim=(2, 3)))
         return features
 
@@ -71,5 +78,5 @@ class ResNetTrunk(nn.Module):
 
 
 def _range(x: Tensor) -> Tensor:
-    """Rare peaks are clipped, to keep the steps fine."""
+    """What the peak of four tiles in five stays under."""
     return x.abs().flatten(1).amax(dim=1).quantile(0.8).clamp(min=1e-3).half().float()

@@ -4,40 +4,21 @@ Channels are independent, so each kernel call takes one band of them, keeps its 
 first-level cache, and has channels innermost so that the loops vectorise.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
-from numpy.typing import NDArray
 from torch import Tensor
 
-Array = NDArray[np.float32]
-F = np.float32
-LOG2_E = F(1.4426950408889634)
+from slicechat.model.kernels import LOG2_E, Array, F, exp2, in_parallel, inlined, kernel
+
 BAND = 256
-# No "nnan" or "ninf": a NaN must reach the output.
-FAST = {"contract", "reassoc", "nsz", "arcp"}
-kernel = njit(nogil=True, cache=True, fastmath=FAST, error_model="numpy")
 
 
-@njit(inline="always", fastmath=FAST)
-def _exp2(power: Any) -> Any:
-    """2 ** power for power <= 0, to 2e-7. A call to libm would stop the loop from vectorising."""
-    power = max(power, F(-100))
-    whole = np.floor(power)
-    f = power - whole
-    tail = F(0.05579988) + f * (F(0.00901708) + f * F(0.00186711))
-    fraction = F(1) + f * (F(0.69315131) + f * (F(0.24016446) + f * tail))
-    return fraction * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-
-
-@njit(inline="always", fastmath=FAST)
+@inlined
 def _step(before: Array, after: Array, rate: Array, dt: Array, xt: Array, b: Any) -> None:
     for e in range(len(after)):
-        after[e] = _exp2(dt[e] * rate[e]) * before[e] + dt[e] * xt[e] * b
+        after[e] = exp2(dt[e] * rate[e]) * before[e] + dt[e] * xt[e] * b
 
 
 @kernel
@@ -54,7 +35,7 @@ def _forward(
         for n in range(states):
             h, rate, b, c = state[n], rates[n], B[t, n], C[t, n]
             for e in range(hi - lo):
-                h[e] = _exp2(dt[e] * rate[e]) * h[e] + dt[e] * xt[e] * b
+                h[e] = exp2(dt[e] * rate[e]) * h[e] + dt[e] * xt[e] * b
                 yt[e] += c * h[e]
 
 
@@ -78,7 +59,7 @@ def _backward(
             before, after, b, c = history[step], history[step + 1], B[t, n], C[t, n]
             db, dc = F(0), F(0)
             for e in range(hi - lo):
-                decay = _exp2(dt[e] * rate[e])
+                decay = exp2(dt[e] * rate[e])
                 g = dh[e] + dyt[e] * c
                 through_decay = g * decay * before[e]
                 dc += dyt[e] * after[e]
@@ -96,12 +77,6 @@ def _bands(channels: int) -> list[tuple[int, int]]:
     return [(lo, min(lo + width, channels)) for lo in range(0, channels, width)]
 
 
-def _in_parallel(job: Callable[[int], None], count: int) -> None:
-    # Plain threads: Numba's own pool aborts when two threads enter it at once.
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(job, range(count)))
-
-
 class CpuScan(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -112,7 +87,7 @@ class CpuScan(torch.autograd.Function):
         inputs = [tensor.detach().numpy() for tensor in (x, delta, A, B, C)]
         y, bands = torch.empty_like(x), _bands(x.shape[1])
         calls: list[tuple[Any, ...]] = [(*inputs, reverse, *band, y.numpy()) for band in bands]
-        _in_parallel(lambda i: _forward(*calls[i]), len(bands))
+        in_parallel(lambda i: _forward(*calls[i]), len(bands))
         return y
 
     @staticmethod
@@ -128,5 +103,5 @@ class CpuScan(torch.autograd.Function):
             call: tuple[Any, ...] = (*inputs, ctx.reverse, *bands[i], *shared)
             _backward(*(*call, dB[i].numpy(), dC[i].numpy()))
 
-        _in_parallel(band, len(bands))
+        in_parallel(band, len(bands))
         return dx, ddelta, dA, dB.sum(dim=0), dC.sum(dim=0), None

@@ -117,6 +117,8 @@ def announce_prefill(decoder: Decoder, tokens: int, progress: Progress) -> Progr
 
 @cache
 def _cpu_flops(dtype: torch.dtype) -> float:
+    if dtype == torch.int8:
+        return 3 * _cpu_flops(torch.float32)
     matrix, durations = torch.ones(1024, 1024, dtype=dtype), []
     for _ in range(4):
         start = time.perf_counter()

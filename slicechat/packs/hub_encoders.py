@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from slicechat.errors import NotDownloadedError, SlicechatError
-from slicechat.model.resnet import IMAGENET_MEAN, IMAGENET_STD, normalize
+from slicechat.model.resnet import IMAGENET_MEAN, IMAGENET_STD, ResNetTrunk, normalize
 from slicechat.packs.base_model import hub_file
+from slicechat.packs.tensors import fill, read_tensors
+
+RESNET_DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet34": (3, 4, 6, 3)}
 
 
 class HubEncoder(nn.Module):
@@ -31,10 +35,16 @@ class HubEncoder(nn.Module):
         return self.pool(self.network(pixels))
 
 
-def load_hub_encoder(name: str) -> HubEncoder:
+def load_hub_encoder(name: str, pixels: int) -> nn.Module:
     """`name` is a Hub repository or a folder."""
     settings = _settings(name, "config.json")
     is_timm = "architecture" in settings and "model_type" not in settings
+    images = settings.get("pretrained_cfg", {})
+    expects = [tuple(images.get(key, ())) for key in ("input_size", "mean", "std")]
+    is_plain = settings.get("architecture") in RESNET_DEPTHS and "model_args" not in settings
+    if is_plain and expects == [(3, pixels, pixels), IMAGENET_MEAN, IMAGENET_STD]:
+        with suppress(NotDownloadedError, FileNotFoundError):  # timm also reads older formats
+            return _resnet(name, RESNET_DEPTHS[settings["architecture"]])
     try:
         return _from_timm(name) if is_timm else _from_transformers(name)
     except (OSError, ValueError, RuntimeError) as error:
@@ -42,9 +52,20 @@ def load_hub_encoder(name: str) -> HubEncoder:
         raise SlicechatError(f"{name} could not be loaded as a vision model: {cause}") from error
 
 
+def _file(name: str, file: str) -> Path:
+    return Path(name) / file if Path(name).is_dir() else hub_file(name, file)
+
+
 def _settings(name: str, file: str) -> dict[str, Any]:
-    path = Path(name) / file if Path(name).is_dir() else hub_file(name, file)
-    return dict(json.loads(path.read_bytes()))
+    return dict(json.loads(_file(name, file).read_bytes()))
+
+
+def _resnet(name: str, depths: tuple[int, ...]) -> ResNetTrunk:
+    """timm's plain ResNets are ours too, so they need no timm and run in eight bits."""
+    trunk, tensors = ResNetTrunk(None, depths), read_tensors(_file(name, "model.safetensors"))
+    ranges = {key: value for key, value in trunk.named_buffers() if "range" in key}
+    fill(trunk, ranges | {k: v for k, v in tensors.items() if not k.startswith("fc.")}, name)
+    return trunk
 
 
 def _from_transformers(name: str) -> HubEncoder:

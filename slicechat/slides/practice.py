@@ -1,4 +1,4 @@
-"""A drawn slide to practise on. It is never used in training."""
+"""Drawn tissue: a slide to practise on, and tiles to set scales by. Nothing trains on it."""
 
 from pathlib import Path
 
@@ -49,6 +49,21 @@ def write_pyramid(path: Path, pixels: Pixels, mpp: float | None) -> None:
                 resolutionunit="CENTIMETER" if per_cm else None,
                 metadata=None,
             )
+
+
+def drawn_tiles(side: int, count: int = 12) -> Pixels:
+    """Always the same tiles, from pale to dark, soft to grainy, and at several scales."""
+    random, tiles = np.random.default_rng(0), []
+    for index in range(count):
+        drawn = int(side / random.uniform(0.6, 2))
+        tile = _texture(FRAGMENTS[index % 3][-1], drawn, drawn, random)
+        if index % 4 == 0:
+            tile[: drawn // 2] = GLASS
+        soft = cv2.GaussianBlur(cv2.resize(tile, (side, side)), (0, 0), random.uniform(0.3, 1.2))
+        grain = cv2.GaussianBlur(random.normal(0, random.uniform(0, 40), (side, side)), (0, 0), 0.8)
+        gamma = np.exp(random.uniform(-0.9, 0.9) + random.uniform(-0.3, 0.3, 3))
+        tiles.append(255 * ((soft + grain[..., None]).clip(1, 255) / 255) ** gamma)
+    return np.array(tiles, np.uint8)
 
 
 def _draw() -> Pixels:
