@@ -45,6 +45,17 @@ READINGS = {
     "Hochgradige Dysplasie, ein Karzinom ist nicht sicher auszuschließen.": (None, *HIGH[1:]),
     "High-grade dysplasia; carcinoma cannot be excluded.": (None, *HIGH[1:]),
     "Muqueuse colique sans particularité.": UNREAD,
+    "Kein Nachweis von Dysplasie, Atypie, Malignität.": CLEAR,
+    "Für Malignität kein Anhalt.": CLEAR,
+    "Ein Karzinom ist im vorliegenden Material nicht nachweisbar.": CLEAR,
+    "There is no evidence in this biopsy of carcinoma.": CLEAR,
+    "The findings do not support a diagnosis of melanoma.": CLEAR,
+    "Metastatic carcinoma: not identified (0/3)": CLEAR,
+    "Pas de carcinome.": CLEAR,
+    "No perineural invasion by the adenocarcinoma.": (True, None, ADENO),
+    "Ohne Gefäßeinbruch wachsendes Adenokarzinom mit geringer Differenzierung": (True, "G3", ADENO),
+    "Normale Schleimhaut über einem spindelzelligen Tumor.": UNREAD,
+    "Uncertain malignant potential": UNREAD,
     "": UNREAD,
 }
 
@@ -62,6 +73,7 @@ def test_a_report_is_read_with_its_negations_and_doubts(text):
         ("Adenocarcinoma (pattern 4: 30%), involving 60% of the core.", (None, 60)),
         ("Carcinoma, 2 mm from the margin. Tumour size 1.2 cm.", (12, None)),
         ("In der 15 mm langen Stanze ein Karzinom.", None),
+        ("Carcinoma. DCIS forms 95% of the tumour.", None),
         ("Benign tissue, 12 mm, without carcinoma.", None),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from slicechat.archive.lexicon import NAMED, PRECURSORS, TERMS, Term, Terms, folded
+from slicechat.archive.lexicon import NAMED, PRECURSORS, TERMS, UNNAMED, Term, Terms, folded
 
 BENIGN = "benign"  # the grade of a report with neither cancer nor dysplasia
 SENTENCE_END = re.compile(
@@ -14,7 +14,8 @@ SENTENCE_END = re.compile(
 )
 # A cue does not reach past these: "no polyp and an adenoma", "not ulcerated, with carcinoma".
 NEW_SUBJECT = re.compile(
-    r"[():]| - |\b(?:with|mit|bei|and (?:an?|there)|und ein\w*|in (?:the|this))\b"
+    r"[():]| - |\b(?:with|mit|bei|and (?:an?|there)|und ein\w*|in (?:the|this)(?!.* (?:of|for) ))\b"
+    r"|(?:invasion|einbruch|infiltration|ul[cz]eration) (?:(?:by|of) the|des|durch das|\w+ende)"
 )
 ALTERNATIVE = re.compile(r"\b(?:or|nor|oder|noch)\b")
 # What may stand between a term and a cue that follows it.
@@ -22,11 +23,14 @@ LINK = re.compile(
     r"(?:(?:,[\w -]+)* (?:or|oder|and|und) [\w -]+?(?= (?:are|sind|lassen|finden|liegen)\b)"
     r"|(?:,[\w -]+)* (?:or|oder) [\w -]+?)?"
     r"(?:[ :(-]|\b(?:is|are|was|were|can|ist|sind|wird|kann|laesst|lassen|finde[nt]|zeig\w+|sich"
-    r"|lieg\w+|hier|somit|cells|\w*zellen)\b)*"
+    r"|lieg\w+|hier|somit|cells|\w*zellen|\w+ly|sicher|ergibt|besteht|i[mn](?: \w+){1,3})\b)*"
 )
 # These deny a quality, and not the diagnosis: "not ulcerated adenocarcinoma".
 ADJACENT_ONLY = re.compile(r"non|nicht|not")
-ADJACENT = re.compile(r"(?:[ -]|\b(?:an?|ein\w*|um|show|represent|diagnostic|of|for)\b)*")
+ADJACENT = re.compile(
+    r"(?:[ -]|\b(?:an?|any|ein\w*|um|show|see|find|reveal|support|represent|diagnos\w+|of|for)\b)*"
+)
+SUSPECT = re.compile("verdaechtig|verdacht|suspekt")
 PATTERNS = re.compile(r"\b([345]) ?\+ ?([345])\b")
 SCORE = re.compile(r"gleason[- ]?(?:score|sum\w*|grade?)?[ :=]*(10|[6-9][ab]?)\b")
 GROUP = re.compile(r"(?:grade? ?group|\w*gruppe|isup(?:[- ]grade?)?)[ :]*([1-5])\b")
@@ -121,15 +125,17 @@ def _hides(old: Mention, new: Mention) -> bool:
 
 def _stances(sentence: str, terms: Terms) -> Iterator[tuple[Term, str]]:
     cue_kinds = ("negation", "negation after", "doubt", "doubt after")
-    mentions = _mentions(sentence, terms, (*NAMED, *cue_kinds))
+    mentions = _mentions(sentence, terms, (*NAMED, UNNAMED, *cue_kinds))
     cues = [mention for mention in mentions if mention.term.kind in cue_kinds]
-    for mention in mentions:
-        if mention.term.kind in NAMED:
-            reaching = {c.term.kind.split()[0] for c in cues if _reaches(sentence, c, mention)}
-            if re.search("verdaechtig|verdacht|suspekt", sentence[mention.start : mention.end]):
-                reaching.add("doubt")
-            # "Nothing suspicious for carcinoma" is a denial.
-            yield mention.term, next((s for s in ("negation", "doubt") if s in reaching), "stated")
+    ends: dict[int, int] = {}  # a cue after "metastatic carcinoma" is about both words
+    for mention in reversed([mention for mention in mentions if mention not in cues]):
+        ends[mention.start] = ends.get(mention.end + 1, mention.end)
+        phrase = mention._replace(end=ends[mention.start])
+        reaching = {cue.term.kind.split()[0] for cue in cues if _reaches(sentence, cue, phrase)}
+        if mention.term.kind == UNNAMED or SUSPECT.search(sentence, mention.start, mention.end):
+            reaching.add("doubt")
+        # "Nothing suspicious for carcinoma" is a denial.
+        yield mention.term, next((s for s in ("negation", "doubt") if s in reaching), "stated")
 
 
 def _reaches(sentence: str, cue: Mention, mention: Mention) -> bool:
@@ -140,11 +146,17 @@ def _reaches(sentence: str, cue: Mention, mention: Mention) -> bool:
     between = sentence[cue.end : mention.start]
     if ADJACENT_ONLY.fullmatch(sentence[cue.start : cue.end]):
         return bool(ADJACENT.fullmatch(between))
-    # Only a list carries a cue over a comma: "no atypia, dysplasia or carcinoma".
-    is_listed = "," not in between or ALTERNATIVE.search(
-        sentence, sentence.rfind(",", 0, mention.start)
-    )
-    return bool(is_listed) and not NEW_SUBJECT.search(between.lstrip(": "))
+    if "," in between and not _is_listed(sentence, between, mention):
+        return False
+    return not NEW_SUBJECT.search(between.lstrip(": "))
+
+
+def _is_listed(sentence: str, before: str, mention: Mention) -> bool:
+    """Only a list carries a cue over a comma: "no atypia, dysplasia or carcinoma"."""
+    if ALTERNATIVE.search(sentence, sentence.rfind(",", 0, mention.start)):
+        return True
+    is_bare = before.endswith(", ") and sentence[mention.end : mention.end + 1] in ",."
+    return is_bare and (before.count(",") > 1 or mention.term.value == "malignant")
 
 
 def _gleason(sentences: list[str]) -> set[str]:
@@ -179,7 +191,8 @@ def _extent(sentences: list[str], terms: Terms) -> Extent | None:
     """The first length and the first share that are said of the tumour."""
     found: dict[str, float] = {}
     for sentence in sentences:
-        if not _mentions(sentence, terms, ("extent", "malignant")):
+        kinds = {mention.term.kind for mention in _mentions(sentence, terms, (*NAMED, "extent"))}
+        if "malignant" not in kinds and ("extent" not in kinds or "benign" in kinds):
             continue
         for part in re.split(r",(?!\d)|[()]|\b(?:with|mit|and|und|in|of an?)\b", sentence):
             for number, unit in [] if NOT_EXTENT.search(part) else AMOUNT.findall(part):

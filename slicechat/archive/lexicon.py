@@ -11,6 +11,7 @@ from slicechat.tables import read_rows
 
 NAMED = ("malignant", "benign", "grade")  # these kinds of term have a value
 CUES = ("negation", "negation after", "doubt", "doubt after", "extent", "unverifiable")
+UNNAMED = "unnamed"  # a tumour that no term names keeps a report from being read as normal
 SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "–": "-", "\u2010": "-"})
 # Chinese, Japanese and Thai put no space between words.
 SPACED_LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
@@ -62,10 +63,10 @@ _CA = r"[ck]ar[cz]inom(?!frei)\w*"
 _LOW = r"low[- ]?grade|(?:niedrig|gering|leicht)gradig\w*"
 _HIGH = r"high[- ]?grade|(?:hoch|schwer)gradig\w*"
 _LESION = (
-    r"\w*dysplas\w+|intra-?epithelial\w* (?:neoplas\w+|lesion|laesion)|ien|pin"
+    r"\w*dysplas\w+|intra-?epithelial\w* (?:neoplas\w+|lesion|laesion)|ien|pin|in$"
     r"|(?:(?:tubul|vill)[\w-]+ )?adenom\w*"
 )
-_DIFFERENTIATED = r"[- ]?(?:gradig )?differen[tz]i\w+"
+_DIFFERENTIATED = r"(?:er?)?[- ]?(?:gradig\w* )?differen[tz]i\w+"
 
 
 def _precursor(grade: str, short: str) -> str:
@@ -81,7 +82,8 @@ PRECURSORS = {
         rf"{_HIGH}|severe(?:ly)?|schwere[nr]?", r"hg-?(?:d|ie?n|pin)|hsil|cin ?(?:[23]|iii?)"
     ),
     "low-grade intraepithelial neoplasia": _precursor(
-        rf"{_LOW}|mild(?:ly)?|(?:leichte|geringe)[nr]?", r"lg-?(?:d|ie?n)|lsil|cin ?[1i]"
+        rf"{_LOW}|mild(?:ly)?|moderate|(?:leichte|geringe|maessige)[nr]?",
+        r"lg-?(?:d|ie?n)|lsil|cin ?[1i]",
     ),
 }
 _HIGH_GRADE, _LOW_GRADE = _terms("benign", PRECURSORS)
@@ -154,25 +156,32 @@ TERMS: Terms = (
             "high grade": r"high[- ]?grade|hochgradig\w*(?! \w*(?:entz|chron|atyp|pleo))",
         },
     ),
+    Term(UNNAMED, "", r"tumou?r(?:s|en)?|neoplas(?:ms?|ia|ie)|gist|malign\w+ poten[tz]ial\w*"),
     Term(
         "negation",
         "",
         r"no|not(?! only| otherwise)|without|neither|nor|negative for|free (?:of|from)|absence of"
         r"|non|kein\w*|ohne|weder|nicht(?! nur| naeher)|frei von|negativ fuer|fehlen\w*"
-        r"|history of|status post|zustand nach|z\. ?n\.",
+        r"|history of|status post|zustand nach|z\. ?n\.|mimic\w*|0 ?/ ?\d+ positive for"
+        # Other languages share words like "carcinoma", so their denials must be known too.
+        r"|pas d['’e]|sans|aucune?|absence d['’e]|sem|senza|nessun\w?|geen|zonder|ingen"
+        r"|sin(?= evidencia| signos| carcinoma| malignidad)"
+        r"|(?:aus[eê]ncia|assenza) d[ei]|negativ[oa] (?:para|per)",
     ),
     Term(
         "negation after",
         "",
         r"not (?:be )?(?:identified|seen|present|found|detected|observed|evident)|absent|none"
         r"|negative?(?! for| fuer)|ruled out|excluded|ausgeschlossen|nein|fehl(?:t|en)|no$|nicht$"
-        r"|nicht (?:nach\w+|erkennbar|vor\w*|zu \w+|abgrenzbar|fassbar|sichtbar|gefunden)",
+        r"|nicht (?:nach\w+|erkennbar|vor\w*|zu \w+|abgrenzbar|fassbar|sichtbar|gefunden)"
+        r"|kein\w* (?:anhalt|hinweis|nachweis)\w*$",
     ),
     Term(
         "doubt",
         "",
         r"suspicio\w+ (?:for|of)|suspected|possibl[ey]|probabl[ey]|questionable|suggestive of"
-        r"|(?:indefinite|concerning|worrisome) for|can ?not (?:\w+ )?(?:exclude|rule out)|rule out"
+        r"|(?:indefinite|concerning|worrisome|insufficient) for"
+        r"|can ?not (?:\w+ )?(?:exclude|rule out)|rule out"
         r"|(?:may|might|could) (?:be|represent)|differential diagnos\w+|versus|vs|dd|v\. ?a\."
         r"|verdacht|(?:verdaechtig|suspekt)\w* (?:auf|fuer)|(?:fraglich|moeglich)\w*|ausschluss"
         r"|wahrscheinlich\w*|differen[tz]ialdiagnos\w+",
@@ -187,6 +196,6 @@ TERMS: Terms = (
         "extent",
         "",
         rf"\w*tumou?r\w*|\w*{_CA}|cancer|involv\w+|occup\w+|extent|\w*ausdehnung|befall\w*"
-        r"|infiltrat\w*",
+        r"|infiltrat\w*|gleason|stanzflaeche",
     ),
 )
