@@ -43,6 +43,14 @@ def test_intervals_resample_patients_and_not_their_specimens():
     assert interval(["a", "b"], [1, 1]) == (None, None)
 
 
+def test_a_rare_class_that_is_always_missed_counts_in_every_resample():
+    originals = [read_attributes(text) for text in ["Polyp"] * 20 + ["Melanoma"]]
+    weights = resampled([str(patient) for patient in range(21)])
+    assert (
+        agreement(weights, originals, originals[:1] * 21)["Diagnosis macro-F1"].values.max() == 0.5
+    )
+
+
 def test_identical_reports_tie_and_a_constant_model_gains_nothing():
     texts, reports = ["Polyp.", "polyp", "Adenom.", "Karzinom."], np.eye(3)[[0, 0, 1, 2]]
     cases = np.array([[1, 0, 0], [0.1, 1, 0], [0, 0.9, 0.4], [0, 0.1, 1]])

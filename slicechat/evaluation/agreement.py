@@ -58,7 +58,8 @@ def agreement(
             figures[f"{title} F1"] = Figure(classes[MALIGNANT].values, agreeing.count)
         elif len(classes) > 1:  # one class alone allows no false positive
             each = np.array([figure.values for figure in classes.values()])
-            macro = divided(np.nansum(each, axis=0), (~np.isnan(each)).sum(axis=0))
+            # Dropping a rare class from the resamples that lack it would raise the interval.
+            macro = np.where(np.isnan(each), each[:, :1], each).mean(axis=0)
             figures[f"{title} macro-F1"] = Figure(macro, agreeing.count)
         figures[f"{title} agrees"] = agreeing
     for unit, name in enumerate(("mm", "percentage points")):
