@@ -13,15 +13,16 @@ from slicechat.slides.folds import find_folds
 from slicechat.slides.geometry import area_mm2
 from slicechat.slides.readers.base import damaged
 from slicechat.slides.slide import Slide
-from slicechat.slides.stain import Stain, sample_stain
+from slicechat.slides.stain import JUDGE, Stain, judge_stain, sample_fields
 from slicechat.slides.tissue import Tissue, find_tissue, glass_colour, read_overview
+from slicechat.storage import sha256_of
 
 THUMBNAIL_SIDE = 1600
 MOST_DAMAGE = 0.25  # of the image; beyond this no figure would mean anything
 
 
 def survey_slide(slide: Slide, cache: SlideCache, settings: Settings, progress: Progress) -> Survey:
-    key = (slide.mpp, settings.sensitivity)
+    key = (slide.mpp, settings.sensitivity, sha256_of(JUDGE))
     if arrays := cache.load("survey", key):
         survey = survey_from(arrays, slide.mpp)
     else:
@@ -69,7 +70,9 @@ def _look(slide: Slide, sensitivity: float, progress: Progress) -> Survey:
     if damage.mean() > MOST_DAMAGE:
         raise damaged(slide.path, f"{damage.mean():.0%} of the image cannot be decoded")
     tissue = find_tissue(pixels, slide.mpp * downsample, downsample, sensitivity)
-    stain = sample_stain(slide, tissue, glass_colour(pixels)) if tissue.mask.any() else "other"
+    stain: Stain = "other"
+    if tissue.mask.any():
+        stain = judge_stain(sample_fields(slide, tissue), glass_colour(pixels))
     thumbnail = Image.fromarray(pixels)
     thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     folds = find_folds(pixels, tissue) if stain == "H&E" else None

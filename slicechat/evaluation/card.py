@@ -15,8 +15,12 @@ from slicechat.evaluation.chatting import Question
 from slicechat.evaluation.intervals import Estimate, proportion
 from slicechat.evaluation.mapping import HeldOut
 from slicechat.progress import Progress, silent
+from slicechat.slides.stain import judge_stain, sample_fields
+from slicechat.slides.tissue import glass_colour
 from slicechat.storage import writing
 from slicechat.tables import ListedSlide, TileLabel, split_slides
+
+CROSS_VALIDATED = "cross-validated"
 
 
 @dataclass
@@ -55,7 +59,11 @@ def make_card(
             with writing(maps / f"{name}.jpg") as scratch:
                 draw_tissue_types(slide.analysis).save(scratch, quality=90)
     card.figures["Gap that the routers close"] = mapping.gap_closed(mapped)
-    for title, entries in (("held-out", held_out), ("training", training)):
+    for title, entries in (
+        ("held-out", held_out),
+        ("training", training),
+        (CROSS_VALIDATED, training),
+    ):
         _judge_stains(card, title, entries, progress)
 
     speaker, analyses = Speaker(analyzer.pack, analyzer.device), [s.analysis for s in mapped]
@@ -77,8 +85,12 @@ def _judge_stains(card: Card, title: str, entries: list[ListedSlide], progress: 
     for done, entry in enumerate(entries):
         progress("Judging stains", done, len(entries))
         slide, digest = open_scaled(entry.path, settings := Settings(mpp=entry.mpp))
-        stain = survey_slide(slide, SlideCache(digest), settings, silent).stain
+        survey = survey_slide(slide, SlideCache(digest), settings, silent)
+        stain = survey.stain
+        if title == CROSS_VALIDATED:
+            fields = sample_fields(slide, survey.tissue)
+            stain = judge_stain(fields, glass_colour(survey.thumbnail), without_case=entry.case)
         outcomes[entry.is_he].append(is_right := (stain == "H&E") == entry.is_he)
-        card.mistakes += [] if is_right else [f"Stain taken for {stain}: {entry.path}"]
+        card.mistakes += [] if is_right else [f"Stain taken for {stain}, {title}: {entry.path}"]
     card.figures[f"H&E accepted, {title}"] = proportion(outcomes[True])
     card.figures[f"Other stains recognised, {title}"] = proportion(outcomes[False])

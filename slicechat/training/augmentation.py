@@ -17,7 +17,7 @@ def crop(context: Pixels, side: int, random: Generator) -> Pixels:
     """The middle of `context`: turned, mirrored, scaled and a little off centre."""
     angle = random.uniform(0, 360) if random.random() < 0.5 else 90 * random.integers(4)
     centre = len(context) / 2 + random.uniform(-6, 6, 2)
-    matrix = cv2.getRotationMatrix2D(centre.tolist(), float(angle), _factor(random, 1.35))
+    matrix = cv2.getRotationMatrix2D(centre.tolist(), float(angle), factor(random, 1.35))
     matrix[:, 2] = matrix[:, 2] + side / 2 - centre
     tile = cv2.warpAffine(
         context, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
@@ -32,10 +32,10 @@ def cut_edge(tile: Pixels, random: Generator) -> Pixels:
 
 
 def recolour(tile: Pixels, random: Generator) -> Pixels:
-    strengths = [_factor(random, 1.6), _factor(random, 2.0), _factor(random, 1.5)]
+    strengths = [factor(random, 1.6), factor(random, 2.0), factor(random, 1.5)]
     dyes = (DYES + random.normal(0, 0.07, (3, 3))) * np.array(strengths)[:, None]
-    tile = restain(tile, dyes * _factor(random, 1.35))
-    levels = (np.arange(256)[:, None] / 255) ** _factor(random, 1.3)
+    tile = restain(tile, dyes * factor(random, 1.35))
+    levels = (np.arange(256)[:, None] / 255) ** factor(random, 1.3)
     table = 255 * levels * random.normal(1, 0.025, 3) * random.uniform(0.92, 1.05)
     return np.asarray(cv2.LUT(tile, table.clip(0, 255).astype(np.uint8)[:, None]), np.uint8)
 
@@ -62,5 +62,5 @@ def _distance_from_a_line(side: int, random: Generator) -> NDArray[np.float64]:
     return np.asarray(x * math.cos(angle) + y * math.sin(angle) + wave)
 
 
-def _factor(random: Generator, most: float) -> float:
+def factor(random: Generator, most: float) -> float:
     return float(most ** random.uniform(-1, 1))

@@ -1,6 +1,7 @@
 """Tiles with a tissue label: from the user's slides, and from two public sets."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from slicechat.analysis.pipeline import open_scaled
 from slicechat.analysis.result import Settings
 from slicechat.errors import SlicechatError
 from slicechat.slides.geometry import Box, Pixels, Size
+from slicechat.slides.stain import FIELD_PIXELS
 from slicechat.slides.tiles import Tiling
 from slicechat.tables import ListedSlide, TileLabel
 
@@ -19,6 +21,7 @@ TILING = Tiling(pixels=112, mpp=1.0, rule="exact")
 MARGIN = 24  # pixels around a tile, so that it can be turned and scaled
 CONTEXT = TILING.pixels + 2 * MARGIN
 KATHER_MPP, EBHI_MPP = 0.495, 1.3
+FEWEST_IMAGES = 22
 KATHER_LABELS = {
     "01_TUMOR": "glandular",
     "02_STROMA": "stroma",
@@ -84,6 +87,29 @@ def ebhi_examples(folder: Path) -> Iterator[Example]:
         )
         if share > 127:
             yield Example(field[rows, columns], "glandular", path.parts[-3], is_public=True)
+
+
+def public_fields(kather: Path | None, ebhi: Path | None, count: int) -> dict[str, Pixels]:
+    """For the stain judge: fields of each of Kather's slides, and of EBHI-Seg's larger cases."""
+    cases: dict[tuple[str, float], list[Path]] = defaultdict(list)
+    for path in _images(kather, "0[1-6]_*/*CRC-Prim-HE-*.tif") if kather else []:
+        cases["Kather " + re.findall(r"HE-(\d\d)", path.name)[0], KATHER_MPP].append(path)
+    for path in _images(ebhi, "image/*.png") if ebhi else []:
+        cases["EBHI " + path.name.upper().split("-")[0], EBHI_MPP].append(path)
+    random, fields = np.random.default_rng(0), {}
+    for (case, mpp), paths in cases.items():
+        if len(paths) >= FEWEST_IMAGES:
+            images = (
+                _at_our_scale(paths[i], mpp, "RGB") for i in random.permutation(len(paths))[:count]
+            )
+            crops = [square for image in images for square in _squares(image, FIELD_PIXELS)]
+            fields[case] = np.vstack([crops[i] for i in random.integers(len(crops), size=count)])
+    return fields
+
+
+def _squares(image: Pixels, side: int) -> list[Pixels]:
+    starts = range(0, len(image) - side + 1, side)
+    return [image[y : y + side, x : x + side] for y in starts for x in starts]
 
 
 def _images(folder: Path, pattern: str) -> list[Path]:
