@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from slicechat.analysis.pruning import grid_of
+from slicechat.analysis.result import TileFeatures
 from slicechat.model.config import EncoderConfig
 from slicechat.model.encoder import SlideEncoder
 from slicechat.training.regions import Region, draw_region
@@ -18,10 +19,11 @@ BATCH = 4
 class MaskedAutoencoder(nn.Module):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
-        width = config.width * 2 // 3
+        heads = max(1, config.heads * 2 // 3)
+        width = config.width // config.heads * heads
         self.encoder = SlideEncoder(replace(config, prunes=False))
         self.decoder = SlideEncoder(
-            EncoderConfig(width, config.heads * 2 // 3, stages=2, drop_path=0.05, prunes=False)
+            EncoderConfig(width, heads, stages=2, drop_path=0.05, prunes=False)
         )
         self.decoder_embed = nn.Linear(config.width, width)
         self.mask_token = nn.Parameter(0.02 * torch.randn(width))
@@ -43,9 +45,10 @@ class MaskedAutoencoder(nn.Module):
     def loss(self, slides: list[Region], random: np.random.Generator) -> Tensor:
         regions = [draw_region(slides, 100, 1000, random) for _ in range(BATCH)]
         device = self.mask_token.device
-        return torch.cat([self(*encoder_inputs(region, device)) for region in regions]).mean()
+        return torch.cat(
+            [self(*encoder_inputs(region.features, device)) for region in regions]
+        ).mean()
 
 
-def encoder_inputs(region: Region, device: torch.device) -> tuple[Tensor, Tensor]:
-    features = torch.from_numpy(region.features.features)
-    return features.to(device), grid_of(region.features, "tiles").to(device)
+def encoder_inputs(features: TileFeatures, device: torch.device) -> tuple[Tensor, Tensor]:
+    return torch.from_numpy(features.features).to(device), grid_of(features, "tiles").to(device)

@@ -1,7 +1,7 @@
-"""Stage 2: the routers and the pooler learn to match regions with their captions.
+"""Stage 2: the routers and the pooler learn to match slides with their captions.
 
-A few dozen slides are too few for captions alone to steer the routers, so their scores are also
-fitted to what the tissue map shows.
+The few dozen slides of a small pack are too few for captions alone to steer the routers, so on
+their regions the scores are also fitted to what the tissue map shows.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from slicechat.model.encoder import SlideEncoder
+from slicechat.model.encoder import Encoding, SlideEncoder
 from slicechat.slides.tiles import tissue_shares
 from slicechat.training.autoencoding import encoder_inputs
 from slicechat.training.processes import gather
@@ -31,23 +31,29 @@ class CaptionContrast(nn.Module):
         encoder.pooler.requires_grad_(True)
         self.text_projection = nn.Linear(len(embed_text("")), encoder.config.width, bias=False)
 
+    def vectors(self, encoding: Encoding) -> Tensor:
+        """The pooled slide, then each router's summary."""
+        summaries = (decision.summary for decision in encoding.decisions)
+        return torch.stack([self.encoder.pooler(encoding.tokens), *summaries])
+
+    def matching(self, vectors: list[Tensor], captions: list[str]) -> Tensor:
+        """The paper's loss."""
+        embedded = torch.stack([self.embed_text(text) for text in captions])
+        texts = self.text_projection(embedded.to(self.text_projection.weight))
+        return torch.stack([contrastive_loss(v, texts) for v in torch.stack(vectors, dim=1)]).sum()
+
     def loss(self, slides: list[Region], random: np.random.Generator) -> Tensor:
         device = self.text_projection.weight.device
         regions = [draw_region(slides, 60, 1000, random) for _ in range(BATCH)]
-        captions = torch.stack([self.embed_text(caption(region.features)) for region in regions])
-        texts = self.text_projection(captions.to(device))
-        encodings = [self.encoder(*encoder_inputs(region, device)) for region in regions]
-        vectors = [
-            torch.stack([self.encoder.pooler(e.tokens), *(d.summary for d in e.decisions)])
-            for e in encodings
-        ]
-        matching = torch.stack([contrastive_loss(v, texts) for v in torch.stack(vectors, dim=1)])
+        encodings = [self.encoder(*encoder_inputs(region.features, device)) for region in regions]
+        captions = [caption(region.features) for region in regions]
+        matching = self.matching(list(map(self.vectors, encodings)), captions)
         errors = [  # variances, since an offset moves no window
             (decision.scores - worth.to(device)[decision.rows]).var(correction=0)
             for worth, encoding in zip(map(_worth, regions), encodings, strict=True)
             for decision in encoding.decisions
         ]
-        return matching.sum() + STEERING * torch.stack(errors).mean()
+        return matching + STEERING * torch.stack(errors).mean()
 
 
 def _worth(region: Region) -> Tensor:

@@ -1,6 +1,5 @@
 """Teach a pack to answer the nodes of question graphs, and to word the chains as reports."""
 
-import shutil
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from slicechat.errors import SlicechatError
 from slicechat.model.heads import QuestionHeads
 from slicechat.packs.hardware import pick_device
 from slicechat.packs.manifest import Pack, QuestionHeadsPart, ReportWriterPart
+from slicechat.packs.store import copy_pack
 from slicechat.packs.tensors import write_tensors
 from slicechat.packs.writer import new_writer
 from slicechat.progress import Progress
@@ -46,11 +46,9 @@ def train_heads(
     """The pack in `run`/pack is a copy of `base` with the new parts."""
     cases, device = [example.case for example in examples], pick_device(device_name)
     claim(run, (cases, base.tile_encoder, mine, writer, steps), "chains, models or steps")
-    pack = replace(base, folder=run / "pack", name=name, question_heads=None, report_writer=None)
-    pack.folder.mkdir(exist_ok=True)
-    for path in base.folder.iterdir():
-        if path.suffix in (".safetensors", ".json") and path.name != "pack.json":
-            on_main(shutil.copyfile, path, pack.folder / path.name)
+    pack = replace(
+        on_main(copy_pack, base, run / "pack", name), question_heads=None, report_writer=None
+    )
     for graph, text in (mine_graphs(cases) if mine else {}).items():
         on_main(write_text, pack.folder / "graphs" / f"{graph}.yaml", text)
     pack = replace(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as distributed
@@ -12,6 +12,7 @@ from accelerate.utils import broadcast_object_list
 from torch import Tensor, nn
 
 PATIENCE = timedelta(days=1)  # the others wait while one reads slides or writes a pack
+Result = TypeVar("Result")
 
 
 def processes() -> Any:
@@ -20,10 +21,10 @@ def processes() -> Any:
     return PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
 
 
-def on_main(write: Callable[..., Any], *arguments: Any) -> Any:
+def on_main(write: Callable[..., Result], *arguments: Any) -> Result:
     """Only the main process makes the call. The others wait for it, and get its result."""
     result = write(*arguments) if processes().is_main_process else None
-    return broadcast_object_list([result])[0]
+    return cast(Result, broadcast_object_list([result])[0])
 
 
 def gather(rows: Tensor) -> Tensor:

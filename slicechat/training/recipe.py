@@ -14,7 +14,7 @@ from slicechat.analysis.pipeline import Analyzer
 from slicechat.analysis.pruning import prune
 from slicechat.analysis.result import Analysis
 from slicechat.errors import SlicechatError
-from slicechat.model.config import EncoderConfig, PromptConfig
+from slicechat.model.config import PromptConfig
 from slicechat.model.encoder import SlideEncoder, make_projector
 from slicechat.model.generation import LanguageModel
 from slicechat.model.lora import add_adapters
@@ -23,35 +23,34 @@ from slicechat.packs.base_model import TOKENIZER, decoder_config, hub_file
 from slicechat.packs.hardware import has_fast_bfloat16, pick_device
 from slicechat.packs.loading import load_decoder
 from slicechat.packs.manifest import LanguageModelPart, Pack, SlideEncoderPart
+from slicechat.packs.store import BUNDLED, find_pack
 from slicechat.packs.tensors import write_tensors
 from slicechat.packs.text_tower import load_text_tower
 from slicechat.progress import Progress, silent
 from slicechat.slides.scale import Scale
-from slicechat.slides.tiles import MAX_TILES
 from slicechat.storage import sha256_of
 from slicechat.tables import ListedSlide, split_slides
 from slicechat.training.autoencoding import MaskedAutoencoder
 from slicechat.training.contrast import CaptionContrast
 from slicechat.training.instruction import instruction_loss
-from slicechat.training.loop import Schedule, claim, train
+from slicechat.training.loop import claim, train
 from slicechat.training.processes import on_main
 from slicechat.training.regions import Region, draw_region
+from slicechat.training.sizes import SMALL
+from slicechat.training.stain_judge import public_stains, read_stains, train_stain_judge
 from slicechat.training.texts import draw_exchange, exchange_from_tokens
 from slicechat.training.tile_features import (
     Labels,
-    bundled_tile_parts,
+    copy_tile_parts,
     read_regions,
     tuned_tile_parts,
     without_unreliable_names,
 )
 from slicechat.training.tile_tuning import TEACHER_REPOSITORY, TRUNK_REPOSITORY
 
-ENCODER = EncoderConfig(width=96, heads=3)
-LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ENCODER, LANGUAGE_MODEL = SMALL.encoder, SMALL.language_model
 LANGUAGE_REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
-ADAPTER_RANK = 8
 EXCHANGES = 7  # behind one slide
-MERGED_TOKENS = 256
 PRUNED_SHARE = 0.3  # of the instruction steps; the others take a small region whole
 
 
@@ -86,6 +85,10 @@ def train_pack(
     )
     claim(run, ([(s.path.name, s.mpp) for s in training], taught, steps), "slides, labels or steps")
     device, folder = pick_device(device_name), run / "pack"
+    stained = split_slides(listed)[0]
+    if not all(slide.is_he for slide in stained):
+        public = public_stains(labels.kather, labels.ebhi) if labels else []
+        train_stain_judge(read_stains(stained, progress) + public, run, progress)
     if labels:
         if not (examples := labels.of_slides(training, progress) + labels.public()):
             raise SlicechatError("No labelled tile lies on a training slide.")
@@ -93,7 +96,7 @@ def train_pack(
             examples, ENCODER.width, steps.tile_tuning, folder, device, progress
         )
     else:
-        tile_encoder, tissue_head = on_main(bundled_tile_parts, folder)
+        tile_encoder, tissue_head = on_main(copy_tile_parts, find_pack(BUNDLED), folder)
     pack = Pack(
         folder,
         name,
@@ -128,7 +131,7 @@ def _train_encoder(
 ) -> SlideEncoder:
     torch.manual_seed(0)
     autoencoder = MaskedAutoencoder(ENCODER).to(device)
-    schedule = Schedule("Masked autoencoding", steps.autoencoding, 1.5e-3, 0.1, (0.9, 0.95), 0.05)
+    schedule = SMALL.schedule(1, steps.autoencoding)
     train(autoencoder, partial(autoencoder.loss, slides), schedule, run, progress)
 
     text_tower = load_text_tower()
@@ -137,7 +140,7 @@ def _train_encoder(
     encoder.initialize()
     encoder.load_state_dict(autoencoder.encoder.state_dict(), strict=False)  # routers are new
     contrast = CaptionContrast(encoder, text_tower).to(device)
-    schedule = Schedule("Contrast with captions", steps.contrast, 2e-3, 0.1, decay=0.1)
+    schedule = SMALL.schedule(2, steps.contrast)
     train(contrast, partial(contrast.loss, slides), schedule, run, progress)
     return encoder.half().float().eval().requires_grad_(False)
 
@@ -157,20 +160,20 @@ def _train_language_model(
     part = LanguageModelPart(
         decoder_config(json.loads(settings.read_text())),
         PromptConfig(system=None, vision_markers=False),
-        max_slide_tokens=MAX_TILES + 2,
+        max_slide_tokens=SMALL.max_slide_tokens,
         projector="projector.safetensors",
         files=[weights.name],
         quantization="int8",
         adapter="adapter.safetensors",
         repository=LANGUAGE_MODEL,
         revision=LANGUAGE_REVISION,
-        merged_tokens=MERGED_TOKENS,
+        merged_tokens=SMALL.merged_tokens,
     )
     pack = replace(pack, language_model=part)
     device = next(encoder.parameters()).device
     decoder = load_decoder(part.config, [weights], "none", device).float()
     torch.manual_seed(0)
-    add_adapters(decoder.layers, ADAPTER_RANK)
+    add_adapters(decoder.layers, SMALL.rank)
     projector = make_projector(ENCODER.width, part.config.width)
     trained = nn.ModuleDict({"projector": projector, "layers": decoder.layers}).to(device)
     model = LanguageModel(
@@ -193,7 +196,7 @@ def _train_language_model(
         with torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device)):
             return instruction_loss(model, tokens, grid, exchanges)
 
-    train(trained, loss, Schedule("Instruction tuning", steps, 8e-4, 0.03, clip=1.0), run, progress)
+    train(trained, loss, SMALL.schedule(3, steps), run, progress)
     adapter = {name: p.detach() for name, p in decoder.named_parameters() if p.requires_grad}
     on_main(write_tensors, pack.folder / str(part.adapter), adapter, torch.float16)
     on_main(write_tensors, pack.folder / part.projector, projector.state_dict(), torch.float16)

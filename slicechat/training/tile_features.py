@@ -13,7 +13,6 @@ from slicechat.analysis.pipeline import Analyzer, open_scaled, survey_and_tile
 from slicechat.analysis.result import Settings, TileFeatures
 from slicechat.analysis.tissue_map import name_tiles
 from slicechat.packs.manifest import Pack, TileEncoderPart, TissueHeadPart
-from slicechat.packs.store import BUNDLED, find_pack
 from slicechat.packs.tensors import write_tensors
 from slicechat.progress import Progress, silent
 from slicechat.slides.tiles import Tiles
@@ -52,12 +51,12 @@ class Labels:
         return [*kather, *(labelled_tiles.ebhi_examples(self.ebhi) if self.ebhi else [])]
 
 
-def bundled_tile_parts(folder: Path) -> tuple[TileEncoderPart, TissueHeadPart | None]:
-    bundled = find_pack(BUNDLED)
+def copy_tile_parts(base: Pack, folder: Path) -> tuple[TileEncoderPart, TissueHeadPart | None]:
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (ENCODER_FILE, HEAD_FILE):
-        shutil.copyfile(bundled.folder / name, folder / name)
-    return bundled.tile_encoder, bundled.tissue_head
+    for part in (base.tile_encoder, base.tissue_head):
+        if part and part.file:
+            shutil.copyfile(base.folder / part.file, folder / part.file)
+    return base.tile_encoder, base.tissue_head
 
 
 def tuned_tile_parts(
