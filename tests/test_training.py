@@ -8,8 +8,9 @@ import pytest
 import torch
 import two_processes
 
+from slicechat.chat.questions import read_question
 from slicechat.progress import silent
-from slicechat.training import loop
+from slicechat.training import loop, texts
 
 
 def test_a_resumed_stage_equals_an_uninterrupted_one(tmp_path):
@@ -60,6 +61,12 @@ def test_two_resumed_processes_equal_one_with_both_batches(tmp_path):
         torch.testing.assert_close(weights, alone, atol=1e-4, rtol=0)
     together, single = (tmp_path / run / "stage.losses.json" for run in ("run", "alone"))
     assert json.loads(together.read_text()) == pytest.approx(json.loads(single.read_text()), 1e-3)
+
+
+def test_example_questions_include_follow_ups():
+    asked = [example for examples in texts._questions().values() for example in examples]
+    assert len(asked) > 500
+    assert any(read_question(question).topics != topics for question, topics in asked)
 
 
 def test_three_stages_make_a_pack_that_answers(run, refusal, slide, tmp_path):

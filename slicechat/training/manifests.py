@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from slicechat.analysis.stems import slides_by_stem, stem_of
 from slicechat.archive.pairs import read_pairs
@@ -29,7 +30,9 @@ def read_manifests(manifests: list[Path], folder: Path | None) -> Specimens:
     others."""
     specimens: Specimens = defaultdict(Texts)
     held_out: set[Path] = set()
-    by_stem = slides_by_stem(folder) if folder else {}
+    named: set[Path] = set()
+    found = slides_by_stem(folder) if folder else {}
+    by_stem = {normalize("NFC", stem): paths for stem, paths in found.items()}
     for manifest in manifests:
         entries = _entries(manifest)
         if {"patient", "text"} <= entries[0][1].keys():
@@ -45,7 +48,7 @@ def read_manifests(manifests: list[Path], folder: Path | None) -> Specimens:
         for place, entry in entries:
             place = f"{manifest.name}, {place}"
             stem, split = stem_of(_name(entry, place)), str(entry.get("split") or "").lower()
-            paths = tuple(path.resolve() for path in by_stem.get(stem, []))
+            paths = tuple(path.resolve() for path in by_stem.get(normalize("NFC", stem), []))
             if split in HELD_OUT:
                 held_out.update(paths)
             elif split not in TRAINING:
@@ -57,7 +60,10 @@ def read_manifests(manifests: list[Path], folder: Path | None) -> Specimens:
                 )
             else:
                 _add(specimens[paths], entry, place)
-    if both := held_out & {slide for slides in specimens for slide in slides}:
+                named.update(paths)
+    stems = {slide.stem for slide in held_out}  # a name may have led to such a slide's features
+    both = {slide for slide in named if slide.stem in stems}
+    if both := both | held_out & {slide for slides in specimens for slide in slides}:
         raise SlicechatError(
             f"{min(both).name} is both trained on and held out. Give it one split."
         )

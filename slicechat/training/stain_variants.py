@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from slicechat.slides.geometry import Floats, Pixels
-from slicechat.slides.stain import FIELD_PIXELS, FIELDS, STAINED
+from slicechat.slides.stain import FEWEST_STAINED, FIELD_PIXELS, FIELDS, STAINED
 from slicechat.slides.tissue import optical_density
 from slicechat.training.augmentation import factor
 
@@ -61,8 +61,9 @@ class Sample:
 
 def sample_of(pixels: Pixels, glass: Floats) -> Sample:
     density = optical_density(pixels, glass)
-    stained = density[density.sum(axis=2) > 2 * STAINED]
-    shares = stained / stained.sum(axis=1, keepdims=True)
+    darkness = density.sum(axis=2)
+    is_dark = darkness >= min(2 * STAINED, np.sort(darkness, axis=None)[-FEWEST_STAINED])
+    shares = density[is_dark] / darkness[is_dark, None].clip(min=1e-3)
     by_pinkness = np.array_split(shares[(shares[:, 1] - shares[:, 0]).argsort()], 10)
     hues = np.stack([np.median(by_pinkness[end], axis=0) for end in (0, -1)])
     crowding = cv2.GaussianBlur((density @ np.linalg.pinv(hues))[..., 0], (0, 0), 5)

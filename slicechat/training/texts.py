@@ -1,7 +1,6 @@
 """Captions and exchanges for training, written from what was measured."""
 
 import bisect
-import csv
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -16,6 +15,7 @@ from slicechat.chat.findings.tissues import NAMES
 from slicechat.chat.questions import read_question
 from slicechat.chat.wording import FROM_TOKENS, request_for
 from slicechat.storage import ASSETS
+from slicechat.tables import read_rows
 from slicechat.tissues import TISSUES
 
 LEVEL_BORDERS = (2.5, 6.0, 12.0, 22.0)  # of the cellularity score
@@ -59,11 +59,10 @@ def draw_exchange(analysis: Analysis, random: np.random.Generator) -> tuple[str,
 def _questions() -> dict[str, list[tuple[str, tuple[str, ...]]]]:
     """The answerable example questions with their topics, by the first of these."""
     questions = defaultdict(list)
-    with (ASSETS / "chat" / "example-questions.csv").open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            before = read_question(row["before"]) if row["before"] else None
-            if topics := read_question(row["question"], before).topics:
-                questions[topics[0].partition(":")[0]].append((row["question"], topics))
+    for _, row in read_rows(ASSETS / "chat" / "example-questions.csv", ("question",)):
+        before = read_question(row["before"]) if row["before"] else None
+        if topics := read_question(row["question"], before).topics:
+            questions[topics[0].partition(":")[0]].append((row["question"], topics))
     return questions
 
 
