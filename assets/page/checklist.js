@@ -1,4 +1,5 @@
 // A draft's chain of questions, each with its answer, source and evidence.
+import { CAPTION, captionRow } from './caption.js';
 import { button, make, percent, toast } from './dom.js';
 import { get, here, open, set, state } from './store.js';
 import { thumbnail } from './tools.js';
@@ -7,10 +8,10 @@ const ESCAPES = ['indeterminate', 'inadequate', 'other', 'needs immunostains or 
 const SOURCES = { user: 'Your answer', measurement: 'Measured', computed: 'Computed', 'language model': 'Language model', 'trained head': 'Trained head', waiting: '' };
 
 /** `change` sends one answer to the server. */
-export function checklist(specimens, change) {
+export function checklist(specimens, change, draft) {
   return specimens.flatMap((specimen) => {
     const isMeasured = (link) => link.kind === 'measured';
-    const rows = (links) => links.map((link) => row(specimen, link, (reply) => change({ specimen: specimen.key, node: link.node, ...reply })));
+    const rows = (links) => links.map((link) => (link.node === CAPTION ? captionRow : row)(specimen, link, (reply) => change({ specimen: specimen.key, node: link.node, ...reply }), draft));
     const measured = specimen.links.filter(isMeasured);
     return [
       specimens.length > 1 ? make('h3', {}, specimen.label) : '',

@@ -90,7 +90,7 @@ export function mount(root) {
   function showChain(data) {
     const { scrollTop } = ui.chain;
     ui.chain.dataset.draft = draft?.id;
-    if (fill(ui.chain, data, ([specimens]) => checklist(specimens, change))) ui.chain.scrollTop = scrollTop;
+    if (fill(ui.chain, data, ([specimens]) => checklist(specimens, change, draft?.id))) ui.chain.scrollTop = scrollTop;
   }
 
   function render() {
@@ -110,7 +110,7 @@ export function mount(root) {
     fillOptions(ui.version, drafts.map((version, index) => [version.id, `Version ${index + 1}, ${made(version)}`]), draft?.id);
     const { outdated, specimens = [] } = drafts.find((version) => version.id === draft?.id) ?? {};
     const busy = changing || Boolean(drafting?.running);
-    if (!busy || ui.chain.dataset.draft !== String(draft?.id)) showChain([specimens, state.id, state.slide?.regions, attempts]);
+    if (!busy || ui.chain.dataset.draft !== String(draft?.id)) showChain([specimens, state.id, state.slide?.regions, attempts, draft?.id]);
     ui.chain.hidden = !specimens.length;
     ui.chain.inert = ui.text.readOnly = busy;
     const warnings = [outdated && 'The case, a scale or an answer has changed since this draft was made. Draft it again.', drafting?.error].filter(Boolean);

@@ -41,6 +41,13 @@ marks: "{area} mm² als Stift, Schmutz oder Rand ausgelassen"
 no_flaws: Unschärfe, Falten und Stift nicht erkannt
 core: "{length} von {whole} mm ({share} der Fläche) im Fragment {place}"
 outlined: "{cores}; nach Umrissen auf einem Schnitt"
+caption: Generierter Befund
+caption_line: "Von einem Modell generiert, ungeprüft: {text}"
+caption_needs_he: "{slide}: daraus wurde kein Befund generiert (dazu braucht es einen HE-Scan echten Gewebes mit mindestens 5x)."
+caption_unfamiliar: "{slide}: kein Befund generiert, da das Gewebe den Trainingsschnitten des Modells nicht ähnelt."
+withheld: "[Zurückgehalten: eine Aussage, die ein HE-Schnitt nicht belegen kann.]"
+not_measured: "[nicht gemessen]"
+cut_off: "[Der generierte Text bricht ab.]"
 no_pixels: eine Merkmalsdatei enthält keine Bildpunkte
 only_specks: nur kleinste Gewebepartikel gefunden
 needs_he: erfordert einen H&E-Scan mit mindestens 5x

@@ -25,6 +25,7 @@ class Description:
     embedding: Floats  # of unit length, in the space of `embed_texts`
     attention: list[Floats]  # for each slide, on its tiles; all together sum to 1
     is_complete: bool = True  # False if the text was cut at the limit
+    is_familiar: bool = True  # False if the tiles are unlike those of training
 
 
 class Captioning:
@@ -44,9 +45,11 @@ class Captioning:
         encoded, embedding, attention = look_at(self.model, slides)
         end = self.tokenizer.eos_token_id
         with self._lock:
-            ids = self.model.write(encoded, end, end)
+            ids = self.model.write(encoded, end)
         text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
-        return Description(text, embedding, attention, ids[-1] == end)
+        knows = self.archive.familiarity.knows
+        is_familiar = knows(torch.from_numpy(np.concatenate([s.features for s in slides])))
+        return Description(text, embedding, attention, ids[-1] == end, is_familiar)
 
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Floats:

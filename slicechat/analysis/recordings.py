@@ -108,4 +108,4 @@ def _pack_here(recorded: Pack) -> Pack:
     for pack in installed_packs():
         if (pack.name, pack.slide_encoder) == (recorded.name, recorded.slide_encoder):
             return pack
-    return replace(recorded, competence="measurements", language_model=None)
+    return replace(recorded, competence="measurements", language_model=None, captioner=None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from slicechat.archive.sections import Passage, find_sections
-from slicechat.archive.terms import DIAGNOSES, FEATURES, RESULT, SUBJECTS
+from slicechat.terms import DIAGNOSES, FEATURES, RESULT, SUBJECTS
 
 KEPT, TESTS = ("H&E", "conclusion"), ("immunostain", "molecular")
 WHOLE_SECTIONS = {"clinical": "clinical", "gross": "gross", "received": "gross", "frozen": "other"}

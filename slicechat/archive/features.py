@@ -19,6 +19,7 @@ from slicechat.slides.slide import Slide
 from slicechat.slides.tiles import Tiles, read_tile
 
 BLOCK_TILES = 64
+Change = Callable[[Pixels, int], Pixels]  # of a tile, given its row
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,9 @@ def read_slide(path: Path, analyzer: Analyzer, progress: Progress = silent) -> P
 
 
 def changed_features(
-    slide: Slide,
-    tiles: Tiles,
-    analyzer: Analyzer,
-    changes: Sequence[Callable[[Pixels, int], Pixels]],
+    slide: Slide, tiles: Tiles, analyzer: Analyzer, changes: Sequence[Change]
 ) -> Floats:
-    """[changes, tiles, width]. Each change is given a tile's pixels and its row."""
+    """[changes, tiles, width]."""
     side, blocks = analyzer.pack.tile_encoder.tiling.pixels, []
     for rows in np.array_split(np.arange(len(tiles)), math.ceil(len(tiles) / BLOCK_TILES)):
         read = {int(row): read_tile(slide, tiles.box(row), side) for row in rows}

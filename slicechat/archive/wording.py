@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from slicechat.archive.lexicon import TERMS, Terms, folded
-from slicechat.archive.terms import SUBJECTS
+from slicechat.terms import SUBJECTS
 
 ABBREVIATIONS = "ca bzw vs max min ggf evtl approx sog vgl".split()
 SENTENCE_END = re.compile(

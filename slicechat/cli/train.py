@@ -3,13 +3,18 @@
 from argparse import Namespace
 from pathlib import Path
 
-from slicechat.cli.output import ProgressBars, show
+from slicechat.archive.lexicon import read_terms
+from slicechat.archive.pairs import read_pairs
+from slicechat.cli.output import ProgressBars, notice, show
 from slicechat.errors import SlicechatError
+from slicechat.packs.manifest import HOLDS_REPORTS
 from slicechat.packs.store import find_pack
 from slicechat.reports.examples import find_examples
 from slicechat.reports.reg import read_chains
 from slicechat.tables import read_slide_list, read_tile_labels
+from slicechat.training.captioner import Recipe, train_captioner
 from slicechat.training.heads import train_heads
+from slicechat.training.processes import on_main
 from slicechat.training.recipe import Steps, train_pack
 from slicechat.training.tile_features import Labels
 
@@ -43,5 +48,27 @@ def heads(args: Namespace) -> None:
     _announce(args, trained.folder)
 
 
+def captioner(args: Namespace) -> None:
+    if args.tune and not args.text:
+        raise SlicechatError("--tune is for a pretrained model. Name one with --text.")
+    if not 0 <= args.balance <= 1:
+        raise SlicechatError(f"--balance runs from 0 to 1, not {args.balance:g}.")
+    plain = "encoder size text grade_token balance augment steps batch any_stain".split()
+    recipe = Recipe(
+        **{name: getattr(args, name) for name in plain},
+        tune=args.tune or "lora",
+        keep_reports=not args.no_reports,
+        terms=read_terms(args.terms),
+    )
+    pairs, base = read_pairs(args.pairs), find_pack(args.model)
+    with ProgressBars() as progress:
+        trained = train_captioner(
+            pairs, base, args.output, args.name, recipe, args.device, progress, notice
+        )
+    if recipe.keep_reports:
+        on_main(notice, f"The pack is ready. {HOLDS_REPORTS}")
+    _announce(args, trained.folder)
+
+
 def _announce(args: Namespace, folder: Path) -> None:
-    show(args.json, {"pack": str(folder)}, f"Trained. Use it with: --model {folder}")
+    on_main(show, args.json, {"pack": str(folder)}, f"Trained. Use it with: --model {folder}")

@@ -99,19 +99,20 @@ class Captioner(nn.Module):
         query = self.text_query.expand(len(ids), -1, -1)
         return self.text_pooler(query, memory, padding_bias(is_text))[:, 0], logits
 
-    def write(self, slide: Encoded, start: int, end: int) -> list[int]:
-        """Greedily, and after the grade. The last token is `end`, unless the limit came first."""
+    def write(self, slide: Encoded, marker: int) -> list[int]:
+        """Greedily, and after the grade. `marker` opens the text and, before the limit, ends it."""
         grade = self.grader(slide.whole).argmax(dim=1) if self.config.classes else None
-        ids, cache = [start], None
+        opening = torch.tensor([[marker]], device=slide.whole.device)
         with self._looking_at(slide, grade):
-            for _ in range(self.config.max_tokens):
-                latest = torch.tensor([ids[-1:]], device=slide.whole.device)
-                output = self.language(latest, past_key_values=cache, use_cache=True)
-                cache = output.past_key_values
-                ids.append(int(output.logits[0, -1].argmax()))
-                if ids[-1] == end:
-                    break
-        return ids[1:]
+            ids = self.language.generate(
+                opening,
+                attention_mask=torch.ones_like(opening),
+                do_sample=False,
+                max_new_tokens=self.config.max_tokens,
+                eos_token_id=marker,
+                pad_token_id=marker,
+            )
+        return list(ids[0, 1:].tolist())
 
     def caption_loss(
         self, slides: Encoded, texts: Sequence[Tensor], grades: Tensor | None

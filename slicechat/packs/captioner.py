@@ -9,6 +9,7 @@ import torch
 
 from slicechat.errors import SlicechatError
 from slicechat.model.captioner import Captioner
+from slicechat.model.familiarity import Familiarity
 from slicechat.packs.manifest import Pack
 from slicechat.packs.tensors import fill, read_tensors, write_tensors
 from slicechat.storage import write_text
@@ -29,6 +30,7 @@ class Archive:
     trained_on: frozenset[str]  # content hashes
     cases: list[ArchivedCase]  # of the training split, or none
     embeddings: torch.Tensor  # [cases, width], of their slides
+    familiarity: Familiarity
 
 
 def token_ids(tokenizer: Any, text: str, limit: int) -> list[int]:
@@ -65,7 +67,9 @@ def load_captioner(pack: Pack, device: torch.device) -> tuple[Captioner, Any]:
 def save_archive(folder: Path, archive: Archive) -> None:
     fields = {"trained_on": sorted(archive.trained_on), "cases": list(map(asdict, archive.cases))}
     write_text(folder / ARCHIVE, json.dumps(fields, ensure_ascii=False))
-    write_tensors(folder / EMBEDDINGS, {"embeddings": archive.embeddings})
+    write_tensors(
+        folder / EMBEDDINGS, {"embeddings": archive.embeddings, **vars(archive.familiarity)}
+    )
 
 
 def load_archive(pack: Pack) -> Archive:
@@ -73,8 +77,9 @@ def load_archive(pack: Pack) -> Archive:
     try:
         fields = json.loads((folder / ARCHIVE).read_bytes())
         cases = [ArchivedCase(**case) for case in fields["cases"]]
-        embeddings = read_tensors(folder / EMBEDDINGS)["embeddings"]
-        return Archive(frozenset(fields["trained_on"]), cases, embeddings)
+        tensors = read_tensors(folder / EMBEDDINGS)
+        embeddings = tensors.pop("embeddings")
+        return Archive(frozenset(fields["trained_on"]), cases, embeddings, Familiarity(**tensors))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder) from error
 

@@ -37,7 +37,8 @@ class Writer:
         return str(self.tokenizer.decode(ids[0, inputs.input_ids.shape[1] :], True))
 
 
-def new_writer(name: str, device: torch.device, download: bool) -> Writer:
+def pretrained_language_model(name: str, download: bool) -> tuple[Any, Any]:
+    """With its tokenizer."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     options: dict[str, Any] = {"local_files_only": not download, "trust_remote_code": False}
@@ -49,6 +50,11 @@ def new_writer(name: str, device: torch.device, download: bool) -> Writer:
             f"The language model {name} could not be loaded. Check its name, and get it with: "
             f"hf download {name}"
         ) from error
+    return model, tokenizer
+
+
+def new_writer(name: str, device: torch.device, download: bool) -> Writer:
+    model, tokenizer = pretrained_language_model(name, download)
     add_adapters(model.requires_grad_(False).base_model, RANK)
     writer = Writer(torch.nn.Module.to(model, device).eval(), tokenizer)
     if not writer.adapter():

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
+from slicechat.analysis.result import Analysis
 from slicechat.analysis.warnings import SYNTHETIC
 from slicechat.chat.checker import BEYOND_HE
 from slicechat.chat.conversation import Chat
@@ -31,7 +32,7 @@ class ModelAnswers:
         if (
             node.is_users
             or node.kind not in ("choice", "text")
-            or not all(map(_is_fit, self.chats))
+            or not all(is_fit(chat.analysis) for chat in self.chats)
         ):
             return None
         if node.kind == "text":
@@ -86,9 +87,9 @@ def head_name(graph: str | None, node: str) -> str:
     return ORGAN if graph is None else f"{graph}/{node}"
 
 
-def _is_fit(chat: Chat) -> bool:
-    survey = chat.analysis.survey
-    return SYNTHETIC not in chat.analysis.warnings and (survey is None or survey.stain == "H&E")
+def is_fit(analysis: Analysis) -> bool:
+    survey = analysis.survey
+    return SYNTHETIC not in analysis.warnings and (survey is None or survey.stain == "H&E")
 
 
 def _best(answers: Sequence[str], chances: Sequence[float]) -> Reply:

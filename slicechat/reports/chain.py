@@ -9,7 +9,9 @@ from slicechat.reports.graph import ESCAPES, Graph, Node, walk
 from slicechat.reports.phrases import Phrases
 
 ORGAN = "organ"
-Source = Literal["user", "measurement", "computed", "language model", "trained head", "waiting"]
+Source = Literal[
+    "user", "measurement", "computed", "language model", "trained head", "captioner", "waiting"
+]
 
 
 @dataclass(frozen=True)

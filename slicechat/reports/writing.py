@@ -9,6 +9,7 @@ from slicechat.chat.checker import split_sentences
 from slicechat.chat.conversation import Chat
 from slicechat.progress import Progress, silent
 from slicechat.reports.asking import Inquiry
+from slicechat.reports.captions import caption_link
 from slicechat.reports.chain import Link
 from slicechat.reports.draft import Case, Decisions, Draft, SlideSource, Specimen
 from slicechat.reports.graph_files import GENERAL, known_graphs
@@ -61,9 +62,13 @@ def write_draft(
             for doubt in doubts(chat.analysis)
         ]
         description = _description(members, [s for s in sentences if s not in conclusion])
+        caption, undescribed = caption_link(members, inquiry.decided, phrases, progress)
+        if caption:
+            links.insert(1, caption)
+            description = [*_caption_lines(caption, phrases), *description]
         sections["description"] += [*title, *(description or [Line(phrases("waiting"))])]
         sections["conclusion"] += [*title, *_conclusion(conclusion, links, phrases)]
-        gaps += inquiry.gaps
+        gaps += [*undescribed, *inquiry.gaps]
         gaps += map(phrases.pick, (*graph.not_assessable, *graphs[GENERAL].not_assessable))
         sources = [SlideSource(n, c.analysis.content_hash, c.analysis.origin) for n, c in members]
         written.append(
@@ -118,6 +123,12 @@ def _specimen_line(
     slides = [] if names == [label] else [f"{phrases('slides')}: {'; '.join(names)}"]
     text = ". ".join(filter(None, [", ".join(parts), *slides]))
     return Line(f"{label}: {text}." if text else label, _mark(stated))
+
+
+def _caption_lines(caption: Link, phrases: Phrases) -> list[Line]:
+    if not caption.confirmed:
+        return [Line(phrases("caption_line", text=caption.said), "unconfirmed")]
+    return [Line(caption.said)] if caption.answer else []
 
 
 def _description(members: Sequence[tuple[str, Chat]], sentences: list[Sentence]) -> list[Line]:

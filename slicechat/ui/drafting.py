@@ -9,6 +9,7 @@ from slicechat.chat.conversation import Chat
 from slicechat.errors import SlicechatError
 from slicechat.progress import Progress, silent
 from slicechat.reports.answerers import head_name
+from slicechat.reports.captions import CAPTION, caption_node
 from slicechat.reports.chain import ORGAN
 from slicechat.reports.draft import Case, Decisions, Draft
 from slicechat.reports.graph import MAX_TEXT
@@ -81,6 +82,15 @@ def ready_analyses(station: Station, view: View, draft: Draft) -> dict[str, Anal
     return {a.content_hash: a for _, a in analyses if settings.get(a.content_hash) == a.origin}
 
 
+def specimen_analyses(station: Station, view: View, draft_id: int, key: str) -> list[Analysis]:
+    draft = find_draft(station, view, draft_id).draft()
+    ready = ready_analyses(station, view, draft)
+    hashes = [s.sha256 for one in draft.specimens if one.key == key for s in one.slides]
+    if not hashes or not set(hashes) <= set(ready):
+        raise SlicechatError("This draft is of another model or other settings. Draft it again.")
+    return [ready[digest] for digest in hashes]
+
+
 def _decision(
     station: Station, view: View, draft: Draft, change: Change
 ) -> tuple[str, dict[str, Any]]:
@@ -94,6 +104,9 @@ def _decision(
     graphs = known_graphs(analysis.pack)
     if change.node == ORGAN:
         return ORGAN, {"answer": change.answer}
+    if change.node == CAPTION:
+        answer = caption_node().checked(change.answer) if change.answer.strip() else None
+        return CAPTION, {"answer": answer}
     graph = graphs.get(specimen.graph)
     if graph is None or change.node not in graph.nodes:
         raise SlicechatError("The question graph has changed. Draft the report again.")

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 
 from slicechat.errors import SlicechatError
+from slicechat.reports import captions
 from slicechat.reports.exports import export
 from slicechat.ui import drafting
 from slicechat.ui.case_routes import Text
@@ -13,6 +14,8 @@ from slicechat.ui.slide_routes import Chosen
 from slicechat.ui.state import Json
 from slicechat.ui.station import Station
 from slicechat.workspace import cases, drafts
+
+SIMILAR_CASES = 5
 
 
 def report_routes(station: Station) -> APIRouter:
@@ -44,6 +47,22 @@ def report_routes(station: Station) -> APIRouter:
             raise SlicechatError("The model that answers now has no such head.")
         heads = station.speaker(analysis.pack).heads()
         return list(heads.judge(head, analysis.features.features)[1].tolist())
+
+    @routes.get("/slides/{slide}/drafts/{draft}/attention")
+    def caption_attention(view: Chosen, draft: int, specimen: str) -> list[float]:
+        analyses = drafting.specimen_analyses(station, view, draft, specimen)
+        read = {a.content_hash: a for a in analyses if captions.can_describe(a)}
+        if (digest := station.library.digest(view.slide)) not in read:
+            raise SlicechatError("No report was generated from this slide.")
+        found = captions.describe(list(read.values()), station.analyses.defaults.device)
+        return list(found.attention[list(read).index(digest)].tolist())
+
+    @routes.get("/slides/{slide}/drafts/{draft}/similar")
+    def similar(view: Chosen, draft: int, specimen: str) -> list[Json]:
+        if view.present:
+            raise SlicechatError("The archive's reports are hidden while you present.")
+        analyses = drafting.specimen_analyses(station, view, draft, specimen)
+        return captions.similar_cases(analyses, station.analyses.defaults.device, SIMILAR_CASES)
 
     @routes.put("/drafts/{draft}")
     def edit_draft(

@@ -29,3 +29,26 @@ def add_commands(commands: Any) -> None:
     heads.add_argument("--name", default="my-heads")
     heads.add_argument("--steps", type=positive, nargs=2, default=(1000, 300), metavar="N")
     heads.add_argument("--device", help="cpu, cuda, cuda:1 …")
+    _add_captioner(commands)
+
+
+def _add_captioner(commands: Any) -> None:
+    summary = "teach a pack to draft reports like an archive's"
+    add = add_command(commands, "captioner", "train:captioner", summary).add_argument
+    add("pairs", type=Path, metavar="PAIRS.csv", help="from slicechat archive pair")
+    add("-o", "--output", type=Path, required=True, metavar="RUN_DIR")
+    add("--model", metavar="PACK", help="the pack whose tile encoder is used")
+    add("--name", default="my-captioner")
+    add("--encoder", choices=("distance", "perceiver"), default="distance")
+    add("--size", choices=("small", "paper"), default="small")
+    add("--text", metavar="MODEL", help="a pretrained causal language model; default: from scratch")
+    add("--tune", choices=("frozen", "lora", "full"), help="its lower half; default: lora")
+    add("--grade-token", action="store_true", help="choose the diagnosis and grade before the text")
+    add("--balance", type=float, default=0.5, metavar="X", help="oversample rare classes: 0 to 1")
+    add("--terms", type=Path, metavar="TERMS.csv", help="your own words for diagnoses and grades")
+    add("--augment", choices=("none", "colour", "latent", "both"), default="both")
+    add("--steps", type=positive, default=1000, metavar="N")
+    add("--batch", type=positive, default=32, metavar="N", help="specimens, in each process")
+    add("--any-stain", action="store_true", help="also take slides that do not look like H&E")
+    add("--no-reports", action="store_true", help="keep no reports, and so find no similar cases")
+    add("--device", help="cpu, cuda, cuda:1 …")
