@@ -4,16 +4,15 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from slicechat.analysis.feature_files import FEATURE_SUFFIXES, is_feature_file
 from slicechat.analysis.pipeline import Analyzer
 from slicechat.analysis.result import Settings
+from slicechat.analysis.stems import slides_by_stem, stem_of
 from slicechat.chat.conversation import Chat
 from slicechat.chat.speaker import Speaker
 from slicechat.errors import SlicechatError
-from slicechat.evaluation.records import Record, read_records, stem_of
+from slicechat.evaluation.records import Record, read_records
 from slicechat.packs.manifest import Pack
 from slicechat.progress import Progress
-from slicechat.slides.formats import find_slides
 from slicechat.storage import write_text
 
 
@@ -36,7 +35,7 @@ def answer_records(
     for record in records:
         if "model_response" not in record:
             by_slide.setdefault(stem_of(record["filename"]), []).append(record)
-    paths = _slides_by_stem(folder)
+    paths = slides_by_stem(folder)
     for done, stem in enumerate(stem for stem in by_slide if stem in paths):
         progress("Answering", done, len(by_slide))
         try:
@@ -67,11 +66,3 @@ def _resumed(records: list[Record], output: Path, run: str) -> list[Record]:
 
 def _asked(record: Record) -> tuple[str, ...]:
     return record["filename"], record["question"], record["answer"]
-
-
-def _slides_by_stem(folder: Path) -> dict[str, list[Path]]:
-    """Where a slide lies beside its features, the features are taken."""
-    found: dict[str, list[Path]] = {}
-    for path in find_slides(folder, FEATURE_SUFFIXES):
-        found.setdefault(path.stem, []).append(path)
-    return {stem: list(filter(is_feature_file, paths)) or paths for stem, paths in found.items()}

@@ -4,9 +4,8 @@ import json
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from slicechat.analysis.feature_files import FEATURE_SUFFIXES
+from slicechat.analysis.stems import stem_of
 from slicechat.errors import SlicechatError
-from slicechat.slides.formats import SLIDE_SUFFIXES
 from slicechat.tables import read_rows
 
 Record = dict[str, Any]  # filename, question, answer, category, conversations, model_response
@@ -35,12 +34,6 @@ def read_records(path: Path) -> list[Record]:
     if not records:
         raise SlicechatError(f"{path.name} holds no questions.")
     return records
-
-
-def stem_of(name: str) -> str:
-    """Slide names hold dots, so only a known suffix is cut."""
-    path = PurePosixPath(name)
-    return path.stem if path.suffix.lower() in SLIDE_SUFFIXES | FEATURE_SUFFIXES else path.name
 
 
 def _manifest(entry: Record) -> Record:
