@@ -41,6 +41,7 @@ class Answers:
     texts: dict[str, list[str]]
     classified: list[Attributes]  # by the MIL classifier, which writes no text
     embeddings: Floats
+    unfamiliar: int  # cases unlike those of training, for which the app would give no draft
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Findings:
     lead: Table  # the model's figure less each baseline's
     change: Table  # this staining's figure less that as scanned
     confusion: dict[str, dict[str, dict[str, dict[str, int]]]]  # by attribute and system
+    unfamiliar: int
 
 
 class Judge:
@@ -92,6 +94,7 @@ class Judge:
                 {k: {b: _less(v[MODEL], v[b]) for b in BASELINES} for k, v in headlines.items()},
                 {k: {s: _less(v[s], scanned[k][s]) for s in v} for k, v in headlines.items()},
                 dict(confusions),
+                answers.unfamiliar,
             )
         return found
 

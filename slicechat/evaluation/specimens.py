@@ -97,15 +97,22 @@ def answer(
             for name, dyes in zip(SHIFT_NAMES, SHIFTS, strict=True):
                 stainings[name] = [_restained(slide, dyes, restainer) for slide in slides]
         for name, features in stainings.items():
-            written, bag = captioning.describe(features), _bag(features)
-            rows[name].append(
-                (written.text, baselines.nearest(bag), baselines.classify(bag), written.embedding)
-            )
+            bag = _bag(features)
+            row = (captioning.describe(features), baselines.nearest(bag), baselines.classify(bag))
+            rows[name].append(row)
     answers = {}
     for name, found in rows.items():
-        generated, nearest, classified, embeddings = map(list, zip(*found, strict=True))
-        texts = {MODEL: generated, TEMPLATE: [baselines.template] * len(pairs), NEAREST: nearest}
-        answers[name] = Answers(texts, classified, np.stack(embeddings))
+        written, nearest, classified = map(list, zip(*found, strict=True))
+        answers[name] = Answers(
+            {
+                MODEL: [description.text for description in written],
+                TEMPLATE: [baselines.template] * len(pairs),
+                NEAREST: nearest,
+            },
+            classified,
+            np.stack([description.embedding for description in written]),
+            sum(not description.is_familiar for description in written),
+        )
     return pairs, answers
 
 
