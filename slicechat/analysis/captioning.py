@@ -10,7 +10,13 @@ import torch.nn.functional as F
 
 from slicechat.analysis.result import TileFeatures
 from slicechat.model.captioner import Captioner, Encoded, padded
-from slicechat.packs.captioner import ArchivedCase, load_archive, load_captioner, token_ids
+from slicechat.packs.captioner import (
+    ArchivedCase,
+    load_archive,
+    load_captioner,
+    opening_ids,
+    token_ids,
+)
 from slicechat.packs.hardware import pick_device
 from slicechat.packs.manifest import Pack
 from slicechat.slides.geometry import Floats
@@ -45,7 +51,7 @@ class Captioning:
         encoded, embedding, attention = look_at(self.model, slides)
         end = self.tokenizer.eos_token_id
         with self._lock:
-            ids = self.model.write(encoded, end)
+            ids = self.model.write(encoded, opening_ids(self.tokenizer), end)
         text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
         knows = self.archive.familiarity.knows
         is_familiar = knows(torch.from_numpy(np.concatenate([s.features for s in slides])))

@@ -57,14 +57,9 @@ class Speaker:
             return self._contexts[key]
 
     def token_ids(
-        self,
-        analysis: Analysis,
-        turns: Sequence[str],
-        limit: int,
-        progress: Progress = silent,
-        likely: Sequence[str] = (),
+        self, analysis: Analysis, turns: Sequence[str], limit: int, progress: Progress = silent
     ) -> Iterator[int]:
-        generated = self.context(analysis, progress).generate(turns, limit, likely)
+        generated = self.context(analysis, progress).generate(turns, limit)
         for done in range(limit):
             progress("Answering", done, limit)
             # Held for one token only: a reader who stops listening blocks no one.
@@ -75,16 +70,11 @@ class Speaker:
             yield token
 
     def texts(
-        self,
-        analysis: Analysis,
-        turns: Sequence[str],
-        limit: int,
-        progress: Progress = silent,
-        likely: Sequence[str] = (),
+        self, analysis: Analysis, turns: Sequence[str], limit: int, progress: Progress = silent
     ) -> Iterator[str]:
         """The reply so far, after each token."""
         ids = []
-        for token in self.token_ids(analysis, turns, limit, progress, likely):
+        for token in self.token_ids(analysis, turns, limit, progress):
             ids.append(token)
             yield self.model().prompt.decode(ids)
 

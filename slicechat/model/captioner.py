@@ -25,6 +25,7 @@ from slicechat.model.bag_encoders import (
 from slicechat.model.captioner_config import CaptionerConfig
 
 COLDEST = 0.01  # the temperature's floor
+OPENING = 2  # the tokens before every text
 
 
 @dataclass(frozen=True)
@@ -99,20 +100,20 @@ class Captioner(nn.Module):
         query = self.text_query.expand(len(ids), -1, -1)
         return self.text_pooler(query, memory, padding_bias(is_text))[:, 0], logits
 
-    def write(self, slide: Encoded, marker: int) -> list[int]:
-        """Greedily, and after the grade. `marker` opens the text and, before the limit, ends it."""
+    def write(self, slide: Encoded, opening: list[int], end: int) -> list[int]:
+        """Greedily, and after the grade. The last token is `end`, unless the limit came first."""
         grade = self.grader(slide.whole).argmax(dim=1) if self.config.classes else None
-        opening = torch.tensor([[marker]], device=slide.whole.device)
+        prompt = torch.tensor([opening], device=slide.whole.device)
         with self._looking_at(slide, grade):
             ids = self.language.generate(
-                opening,
-                attention_mask=torch.ones_like(opening),
+                prompt,
+                attention_mask=torch.ones_like(prompt),
                 do_sample=False,
                 max_new_tokens=self.config.max_tokens,
-                eos_token_id=marker,
-                pad_token_id=marker,
+                eos_token_id=end,
+                pad_token_id=end,
             )
-        return list(ids[0, 1:].tolist())
+        return list(ids[0, OPENING:].tolist())
 
     def caption_loss(
         self, slides: Encoded, texts: Sequence[Tensor], grades: Tensor | None
@@ -120,8 +121,8 @@ class Captioner(nn.Module):
         """The texts' embeddings, and the summed loss of their tokens."""
         ids, is_text = padded(texts)
         embeddings, logits = self.read(ids, is_text, slides, grades)
-        asked = is_text[:, 1:]
-        loss = F.cross_entropy(logits[:, :-1][asked], ids[:, 1:][asked], reduction="sum")
+        asked, predicted = is_text[:, OPENING:], logits[:, OPENING - 1 : -1]
+        loss = F.cross_entropy(predicted[asked], ids[:, OPENING:][asked], reduction="sum")
         return embeddings, loss
 
     @contextmanager

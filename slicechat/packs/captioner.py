@@ -33,10 +33,16 @@ class Archive:
     familiarity: Familiarity
 
 
+def opening_ids(tokenizer: Any) -> list[int]:
+    """A pretrained model's first position has such large activations that the slide cannot sway
+    it, so a second token stands before the text."""
+    return [tokenizer.eos_token_id, tokenizer("Report", add_special_tokens=False).input_ids[0]]
+
+
 def token_ids(tokenizer: Any, text: str, limit: int) -> list[int]:
-    """The end marker also opens a text. One that is cut at the limit is not closed by it."""
+    """A text that is cut at the limit gets no end marker."""
     ids = tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
-    return [tokenizer.eos_token_id, *[*ids, tokenizer.eos_token_id][:limit]]
+    return [*opening_ids(tokenizer), *[*ids, tokenizer.eos_token_id][:limit]]
 
 
 def save_captioner(folder: Path, model: Captioner, tokenizer: Any) -> None:

@@ -15,7 +15,7 @@ from slicechat.archive.attributes import read_attributes
 from slicechat.archive.lexicon import TERMS, Terms
 from slicechat.archive.pairs import Pair
 from slicechat.errors import SlicechatError
-from slicechat.model.captioner import Captioner
+from slicechat.model.captioner import OPENING, Captioner
 from slicechat.model.captioner_config import CaptionerConfig
 from slicechat.packs.captioner import Archive, ArchivedCase, save_archive, save_captioner, token_ids
 from slicechat.packs.hardware import pick_device
@@ -108,7 +108,8 @@ def train_captioner(
     if len({bag.pair.patient for bag in bags}) < 2:
         reason = next(iter(left_out.values()), "")
         raise SlicechatError(f"Training needs usable slides of two patients. {reason}".strip())
-    limit = min(MOST_TOKENS, getattr(language.config, "max_position_embeddings", MOST_TOKENS) - 1)
+    positions = getattr(language.config, "max_position_embeddings", MOST_TOKENS)
+    limit = min(MOST_TOKENS, positions - OPENING)
     texts = [torch.tensor(token_ids(tokenizer, bag.pair.text, limit)) for bag in bags]
     if cut := sum(int(ids[-1]) != tokenizer.eos_token_id for ids in texts):
         on_main(notice, f"{cut:,} reports are over {limit:,} tokens; their ends are not learned.")

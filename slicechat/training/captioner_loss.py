@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from slicechat.model.bag_encoders import Bags
-from slicechat.model.captioner import Captioner, padded
+from slicechat.model.captioner import OPENING, Captioner, padded
 from slicechat.slides.geometry import Floats
 from slicechat.training.bags import Bag
 from slicechat.training.contrast import contrastive_loss
@@ -53,7 +53,7 @@ class CaptionerLoss:
                 else self._read(*inputs)
             )
         slides, texts, losses = (torch.cat(parts) for parts in zip(*results, strict=True))
-        tokens = sum(len(self.texts[i]) - 1 for i in chosen)
+        tokens = sum(len(self.texts[i]) - OPENING for i in chosen)
         words, grades = losses.sum(dim=0)
         matching = contrastive_loss(slides, texts, self.model.temperature)
         return matching.add(self.caption_weight * words / tokens + grades / self.batch)
