@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from slicechat.cli.parser import train_stages
 from slicechat.cli.parser.options import add_command, add_listed_slides, positive
 
 
@@ -30,6 +31,7 @@ def add_commands(commands: Any) -> None:
     heads.add_argument("--steps", type=positive, nargs=2, default=(1000, 300), metavar="N")
     heads.add_argument("--device", help="cpu, cuda, cuda:1 …")
     _add_captioner(commands)
+    train_stages.add_commands(commands)
 
 
 def _add_captioner(commands: Any) -> None:
