@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from importlib.util import find_spec
+
 import golden
 import pytest
 import torch
@@ -10,6 +14,7 @@ from slicechat.packs.loading import load_language_model
 from slicechat.packs.store import find_pack
 
 CPU = torch.device("cpu")
+needs_bitsandbytes = pytest.mark.skipif(not find_spec("bitsandbytes"), reason="needs bitsandbytes")
 
 
 @pytest.fixture
@@ -64,10 +69,20 @@ def test_quantized_layers_follow_the_float_layer(form, error, rows):
     assert form in parts
     assert (dequantize(parts) - weight).norm() / weight.norm() < error
     expected = x @ dequantize(parts).T + bias
-    actual = make_linear(parts, bias, CPU, torch.float32)(x)
+    actual = make_linear(parts, bias, CPU, torch.float32, lambda: parts)(x)
     assert (actual - expected).norm() / expected.norm() < 0.015
 
 
+@needs_bitsandbytes
+def test_importing_bitsandbytes_fetches_no_code(tmp_path, monkeypatch):
+    (tmp_path / "kernels.py").write_text("print('asked')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    code = "from slicechat.model.quantized import *; print(bitsandbytes().__name__); import kernels"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.split() == ["bitsandbytes", "asked"]
+
+
+@needs_bitsandbytes
 @pytest.mark.parametrize(
     "device",
     [
@@ -79,9 +94,22 @@ def test_quantized_layers_follow_the_float_layer(form, error, rows):
 )
 @pytest.mark.parametrize("rows", [1, 100])
 def test_bitsandbytes_reads_our_nf4(device, rows):
-    pytest.importorskip("bitsandbytes")
     torch.manual_seed(0)
     parts, x = quantize(torch.randn(192, 256), "nf4"), torch.randn(rows, 256)
     layer = Nf4Linear(parts, torch.device(device), torch.bfloat16)
     actual, expected = layer(x.to(device, torch.bfloat16)).float().cpu(), x @ dequantize(parts).T
     assert (actual - expected).norm() / expected.norm() < 0.015
+
+
+@pytest.mark.parametrize("spoilt", [None, 0, 5])
+def test_guesses_save_steps_and_never_change_the_reply(model, monkeypatch, spoilt):
+    data, steps = golden.tensors("mllm/io"), []
+    context = SlideContext(model, data["slide.tokens"], data["slide.coords"])
+    expected = data["single.greedy_ids"].tolist()
+    guessed = [token + (index == spoilt) for index, token in enumerate(expected)]
+    encode = model.prompt.encode
+    monkeypatch.setattr(model.prompt, "encode", lambda t: guessed if t == "likely" else encode(t))
+    model.decoder.register_forward_pre_hook(lambda *_: steps.append(1))
+    assert list(context.generate(turns_of("single"), 24, ["likely"])) == expected
+    assert len(steps) < len(expected) / 2
+    assert list(context.generate(turns_of("single"), 3, ["likely"])) == expected[:3]

@@ -8,7 +8,7 @@ const SUGGESTED_LATER = 2; // leaves room for the conversation
 
 /** Resolves to what should stay in the question box: nothing, unless it was refused. */
 export async function submit(question, scope = state.scope) {
-  if (!state.slide) toast('Open a slide first.');
+  if (!state.id) toast('Open a slide first.');
   else if ((await act('POST', here('/answer'), { question, scope })) !== undefined) return '';
   return question;
 }
@@ -26,6 +26,7 @@ export function mount(root) {
     const { analysis, answering, messages = [], regions = [], case: stated } = state.slide ?? {};
     const busy = Boolean(answering?.running);
     ui.model.textContent = whoAnswers(analysis);
+    ui.look.textContent = analysis && messages.length ? '' : (state.slide?.look ?? '');
     const warnings = [...(analysis?.warnings ?? []), answering?.error].filter(Boolean);
     fill(ui.warnings, warnings, () => warnings.map((text) => make('p', {}, text)));
     const exchanges = () => messages.flatMap((m, i) => exchange(m, messages[i - 1], regions, busy));

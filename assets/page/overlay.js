@@ -75,7 +75,11 @@ export function stroke(pen, path, zoom, colour, width = 2) {
 }
 
 export function drawLayers(pen, zoom, redraw) {
-  const { map, layer } = state;
+  const { map, layer, look } = state;
+  if (look?.types && !map && state.overlay) {
+    pen.globalAlpha = state.opacity;
+    drawTypes(pen, look);
+  }
   if (!map) return;
   if (!state.slide.size) byFate(map).forEach((path) => paint(pen, path, '#d6bed0'));
   if (!state.overlay) return;

@@ -7,6 +7,7 @@ const freshSlide = () => ({
   slide: null, // the server's account of the open slide
   failure: '',
   map: null,
+  look: null, // the tissue map so far, until there is a map
   settings: {}, // keep, sensitivity, marks, recorded
   stage: null, // null is the last
   scope: 'slide',
@@ -91,6 +92,8 @@ export async function refresh() {
     if (slide.analysis?.key !== state.map?.key && (slide.analysis || !slide.status.running)) {
       Object.assign(changes, { map: slide.analysis ? await get(here('/map')) : null, picked: null, similar: [] });
     }
+    if (slide.analysis || !slide.look) changes.look = null;
+    else if (slide.look !== state.slide?.look) changes.look = await get(here('/look'));
     const regions = (slide.regions ?? []).map((region) => String(region.id));
     if (regions.join() !== Object.keys(state.outlines).join()) changes.outlines = await get(here('/regions'));
     if (mine !== asked) return;

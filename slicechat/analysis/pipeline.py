@@ -1,7 +1,7 @@
 """The three steps in order. Whatever is cached is reused, and then torch is never imported."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from slicechat.analysis.cache import SlideCache
 from slicechat.analysis.feature_files import files_of, is_feature_file, read_features
 from slicechat.analysis.features import encode_tiles, features_key
+from slicechat.analysis.first_look import FEWEST_TILES, FirstLook, first_look
 from slicechat.analysis.regions import UNPRUNED_TILES, cut_region
 from slicechat.analysis.result import Analysis, Pruning, Settings, Survey, TileFeatures
 from slicechat.analysis.survey import no_tissue, survey_slide
@@ -35,7 +36,14 @@ class Analyzer:
         self._tile_encoder: TileEncoder | None = None
         self._slide_encoder: SlideEncoder | None = None
 
-    def analyze(self, path: Path, settings: Settings, progress: Progress = silent) -> Analysis:
+    def analyze(
+        self,
+        path: Path,
+        settings: Settings,
+        progress: Progress = silent,
+        on_look: Callable[[FirstLook], None] | None = None,
+    ) -> Analysis:
+        """While a large slide is read, `on_look` is given ever better descriptions of it."""
         part = self.pack.tile_encoder
         seconds = dict.fromkeys(("tissue", "tile_features", "slide_encoder"), 0.0)
         if is_feature_file(path):
@@ -50,9 +58,9 @@ class Analyzer:
             with _timing(seconds, "tissue"):
                 survey, tiles = survey_and_tile(slide, cache, part, settings, progress)
             with _timing(seconds, "tile_features"):
-                features = encode_tiles(slide, tiles, part, self.tile_encoder, cache, progress)
-            if survey.stain == "H&E" and slide.mpp <= COARSEST_MPP:
-                features = name_tiles(features, self.pack)
+                wants_looks = len(tiles) >= FEWEST_TILES and not settings.outline
+                watcher = on_look if wants_looks else None
+                features = self._read_tiles(slide, survey, tiles, cache, progress, watcher)
             key = (features_key(slide, tiles, part), features.unreadable)
         if settings.outline:
             survey, features = cut_region(survey, features, settings.outline)
@@ -89,6 +97,29 @@ class Analyzer:
             if (device := pick_device(self.device)).type == "cuda":
                 self._tile_encoder = self._slide_encoder = None
                 free_bytes(device)
+
+    def _read_tiles(
+        self,
+        slide: Slide,
+        survey: Survey,
+        tiles: Tiles,
+        cache: SlideCache,
+        progress: Progress,
+        on_look: Callable[[FirstLook], None] | None,
+    ) -> TileFeatures:
+        def named(features: TileFeatures) -> TileFeatures:
+            can_be_mapped = survey.stain == "H&E" and slide.mpp <= COARSEST_MPP
+            return name_tiles(features, self.pack) if can_be_mapped else features
+
+        def so_far(features: TileFeatures) -> None:
+            if on_look:
+                on_look(first_look(survey, tiles, named(features), self.pack))
+
+        part, watcher = self.pack.tile_encoder, so_far if on_look else None
+        found = named(encode_tiles(slide, tiles, part, self.tile_encoder, cache, progress, watcher))
+        if on_look:
+            on_look(first_look(survey, tiles, found, self.pack, is_final=True))
+        return found
 
     def _cached_pruning(
         self,

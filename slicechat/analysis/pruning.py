@@ -7,6 +7,7 @@ from slicechat.analysis.result import Pruning, TileFeatures
 from slicechat.errors import SlicechatError
 from slicechat.model.encoder import SlideEncoder
 from slicechat.model.ordering import released_grid
+from slicechat.model.products import FastProducts
 from slicechat.packs.hardware import with_expected_time
 from slicechat.progress import Progress, silent
 
@@ -33,13 +34,14 @@ def prune(
     flops = 210 * count * width**2 + 8.3 * count**2 * width  # products and attention, at 20% kept
     step = with_expected_time("Pruning", flops, device, torch.float32)
     grid = grid_of(features, rule)
-    encoding = encoder(
-        torch.from_numpy(features.features).to(device),
-        grid.to(device),
-        keep,
-        along_hilbert,
-        lambda _, done, total: progress(step, done, total),
-    )
+    with FastProducts():
+        encoding = encoder(
+            torch.from_numpy(features.features).to(device),
+            grid.to(device),
+            keep,
+            along_hilbert,
+            lambda _, done, total: progress(step, done, total),
+        )
     if not encoding.tokens.isfinite().all():
         raise SlicechatError("The slide encoder overflowed: these features do not suit this pack.")
     dropped_at = np.zeros(count, np.int64)

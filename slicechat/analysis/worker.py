@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 import psutil
 
+from slicechat.analysis.first_look import FirstLook
 from slicechat.analysis.pipeline import Analyzer
 from slicechat.analysis.result import Analysis, Settings
 from slicechat.errors import SlicechatError, describe
@@ -41,6 +42,7 @@ class Job:
     on_success: Callable[[], None] = lambda: None
     state: State = "waiting"
     progress: tuple[str, int, int] = ("Waiting", 0, 1)
+    look: FirstLook | None = None
     analysis: Analysis | None = None
     error: SlicechatError | None = None
     finished: threading.Event = field(default_factory=threading.Event)
@@ -139,8 +141,11 @@ class Worker:
             self.process, self.pipe = self._spawn()
         try:
             self.pipe.send(job.request)
-            while isinstance(message := self.pipe.recv(), tuple):
-                job.progress = message
+            while isinstance(message := self.pipe.recv(), tuple | FirstLook):
+                if isinstance(message, FirstLook):
+                    job.look = message
+                else:
+                    job.progress = message
         except (EOFError, OSError):
             self.process.join()
             return SlicechatError(CRASHED)
@@ -180,7 +185,8 @@ def _work(pipe: Connection, interrupt: Any) -> None:
             pack = find_pack(request.pack)
             if request.pack not in analyzers or analyzers[request.pack].pack != pack:
                 analyzers[request.pack] = Analyzer(pack, request.settings.device)
-            pipe.send(analyzers[request.pack].analyze(request.path, request.settings, progress))
+            analyzer = analyzers[request.pack]
+            pipe.send(analyzer.analyze(request.path, request.settings, progress, pipe.send))
         except (Interrupted, SlicechatError) as error:
             pipe.send(error)
         except (OSError, MemoryError) as error:

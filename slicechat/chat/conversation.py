@@ -16,7 +16,12 @@ from slicechat.chat.questions import Reading, check_question, read_question, tis
 from slicechat.chat.speaker import Speaker
 from slicechat.chat.suggestions import MAX_TOKENS, outside_training, vetted
 from slicechat.chat.topics import DESCRIPTION
-from slicechat.chat.wording import TOKENS_PER_FINDING, checked_sentences, request_for
+from slicechat.chat.wording import (
+    TOKENS_PER_FINDING,
+    checked_sentences,
+    likely_replies,
+    request_for,
+)
 from slicechat.packs.base_model import has_language_model
 from slicechat.progress import Progress, silent
 from slicechat.slides.geometry import Box
@@ -101,7 +106,8 @@ class Chat:
         facts = findings.facts
         speaks = analysis.pack.competence == "measurements" and has_language_model(analysis.pack)
         turns, limit = [request_for(facts, question)], TOKENS_PER_FINDING * len(facts)
-        texts = self.speaker.texts(analysis, turns, limit, progress) if speaks else iter(())
+        likely = likely_replies(facts)
+        texts = self.speaker.texts(analysis, turns, limit, progress, likely) if speaks else iter(())
         sentences = checked_sentences(facts, split_sentences(texts))
         for fact, (sentence, is_replaced) in zip(facts, sentences, strict=True):
             answer = answer.plus(sentence, fact.evidence)

@@ -57,9 +57,14 @@ class Speaker:
             return self._contexts[key]
 
     def token_ids(
-        self, analysis: Analysis, turns: Sequence[str], limit: int, progress: Progress = silent
+        self,
+        analysis: Analysis,
+        turns: Sequence[str],
+        limit: int,
+        progress: Progress = silent,
+        likely: Sequence[str] = (),
     ) -> Iterator[int]:
-        generated = self.context(analysis, progress).generate(turns, limit)
+        generated = self.context(analysis, progress).generate(turns, limit, likely)
         for done in range(limit):
             progress("Answering", done, limit)
             # Held for one token only: a reader who stops listening blocks no one.
@@ -70,11 +75,16 @@ class Speaker:
             yield token
 
     def texts(
-        self, analysis: Analysis, turns: Sequence[str], limit: int, progress: Progress = silent
+        self,
+        analysis: Analysis,
+        turns: Sequence[str],
+        limit: int,
+        progress: Progress = silent,
+        likely: Sequence[str] = (),
     ) -> Iterator[str]:
         """The reply so far, after each token."""
         ids = []
-        for token in self.token_ids(analysis, turns, limit, progress):
+        for token in self.token_ids(analysis, turns, limit, progress, likely):
             ids.append(token)
             yield self.model().prompt.decode(ids)
 

@@ -15,6 +15,13 @@ def request_for(facts: list[Finding], question: str) -> str:
     return f"{question[:QUESTION_CHARACTERS]}\nMeasured:\n{notes.rstrip()}"
 
 
+def likely_replies(facts: list[Finding]) -> list[str]:
+    """Every wording of each fact, in a reply that states them all."""
+    worded = [fact.wordings for fact in facts if fact.note]
+    count = max(map(len, worded), default=0)
+    return [" ".join(ways[i % len(ways)] for ways in worded) for i in range(count)]
+
+
 def checked_sentences(facts: list[Finding], drafts: Iterator[str]) -> Iterator[tuple[str, bool]]:
     """One sentence for each fact, and whether the model's own had to be replaced."""
     for fact in facts:

@@ -10,19 +10,24 @@ Four-bit codes are packed two to a byte, the first in the high half. A format th
 kernel on the device is widened to int8 as it is loaded.
 """
 
-import platform
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from slicechat.model.config import Quantization
+from slicechat.model.products import by_slabs, is_x86
 
 Parts = dict[str, Tensor]
 INT4_GROUP, NF4_GROUP = 32, 64  # weights that share a scale
 INT4_REFITS = 3
 CACHED_WEIGHTS = 2**18  # quantized at once, so that the work stays in the processor's cache
-ROWS_AT_ONCE = 2048  # bounds the float32 copy of a large matrix
+SLAB_WEIGHTS = 2**22  # bounds the float copy of a large matrix
 # Quantiles of the normal distribution, as defined by QLoRA (Dettmers et al. 2023).
 NF4_LEVELS = (
     *(-1.0, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453),
@@ -49,18 +54,19 @@ def dequantize(parts: Parts) -> Tensor:
     if "int8" in parts:
         return parts["int8"] * parts["scale"].float()[:, None]
     if "int4" in parts:
-        codes = _unpack(parts["int4"]).unflatten(1, (-1, INT4_GROUP)) - 8.0
-        return torch.flatten(codes * parts["scale"][..., None] + parts["zero"][..., None], 1)
+        codes = _unpack(parts["int4"]).unflatten(1, (-1, INT4_GROUP)).float().sub_(8)
+        scale, zero = (parts[name].float()[..., None] for name in ("scale", "zero"))
+        return codes.mul_(scale).add_(zero).flatten(1)
     levels = torch.tensor(NF4_LEVELS)[_unpack(parts["nf4"]).int()].unflatten(1, (-1, NF4_GROUP))
     return torch.flatten(levels * parts["absmax"][..., None], 1)
 
 
-def is_x86(device: torch.device) -> bool:
-    return device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
-
-
 def make_linear(
-    parts: Parts, bias: Tensor | None, device: torch.device, dtype: torch.dtype
+    parts: Parts,
+    bias: Tensor | None,
+    device: torch.device,
+    dtype: torch.dtype,
+    read_again: Callable[[], Parts] | None = None,
 ) -> nn.Module:
     layer: nn.Module
     if "weight" in parts:
@@ -68,7 +74,7 @@ def make_linear(
         layer = nn.Linear(inputs, outputs, bias=False, device="meta")
         layer.weight = nn.Parameter(parts["weight"].to(device, dtype), requires_grad=False)
     elif "int4" in parts and is_x86(device):
-        layer = Int4Linear(parts)
+        layer = Int4Linear(parts, read_again)
     elif "nf4" in parts and device.type == "cuda":
         layer = Nf4Linear(parts, device, dtype)
     else:
@@ -79,7 +85,7 @@ def make_linear(
 
 
 class Int8Linear(nn.Module):
-    FEW_ROWS = 48  # above this, a float copy of the weights pays for itself
+    FEW_ROWS = 24  # above this, a float copy of the weights pays for itself
 
     def __init__(self, parts: Parts, device: torch.device) -> None:
         super().__init__()
@@ -92,20 +98,25 @@ class Int8Linear(nn.Module):
         if len(x) <= self.FEW_ROWS and x.is_cpu and x.shape[1] % 16 == 0:
             y = torch._weight_int8pack_mm(x.bfloat16(), self.codes, self.scale).to(x.dtype)
         else:
-            products = [F.linear(x, rows.to(x.dtype)) for rows in self.codes.split(ROWS_AT_ONCE)]
-            y = torch.cat(products, dim=1).mul_(self.scale)
+            y = by_slabs(x, self.codes.split(_slab_rows(x.shape[1]))).mul_(self.scale)
         return _plus(y, self.bias)
 
 
 class Int4Linear(nn.Module):
-    def __init__(self, parts: Parts) -> None:
+    FEW_ROWS = 96
+
+    def __init__(self, parts: Parts, read_again: Callable[[], Parts] | None) -> None:
+        """Many rows need the stored layout, which is read again so that it is not held twice."""
         super().__init__()
+        self.read_again = read_again
         # The kernel's own layout depends on the processor, so it is never stored.
         self.codes = torch._convert_weight_to_int4pack_for_cpu(_unpack(parts["int4"]).int(), 1)
         self.scale_and_zero = torch.stack([parts["scale"].T, parts["zero"].T], dim=2).contiguous()
         self.register_parameter("bias", None)
 
     def forward(self, x: Tensor) -> Tensor:
+        if len(x) > self.FEW_ROWS and self.read_again:
+            return _plus(by_slabs(x, _slabs(self.read_again())), self.bias)
         y = torch._weight_int4pack_mm_for_cpu(
             x.bfloat16(), self.codes, INT4_GROUP, self.scale_and_zero
         )
@@ -114,12 +125,10 @@ class Int4Linear(nn.Module):
 
 class Nf4Linear(nn.Module):
     def __init__(self, parts: Parts, device: torch.device, dtype: torch.dtype) -> None:
-        from bitsandbytes.functional import QuantState
-
         super().__init__()
         rows, half_columns = parts["nf4"].shape
         self.codes = parts["nf4"].to(device).reshape(-1, 1)
-        self.state = QuantState(
+        self.state = bitsandbytes().functional.QuantState(
             absmax=parts["absmax"].to(device, torch.float32).flatten(),
             shape=torch.Size([rows, 2 * half_columns]),
             code=torch.tensor(NF4_LEVELS, device=device),
@@ -130,9 +139,22 @@ class Nf4Linear(nn.Module):
         self.register_parameter("bias", None)
 
     def forward(self, x: Tensor) -> Tensor:
-        from bitsandbytes import matmul_4bit  # type: ignore[attr-defined]
+        y = bitsandbytes().matmul_4bit(x, self.codes.t(), quant_state=self.state)
+        return _plus(y, self.bias)
 
-        return _plus(matmul_4bit(x, self.codes.t(), quant_state=self.state), self.bias)
+
+@cache
+def bitsandbytes() -> Any:
+    """On some processors, importing it would ask the Hub for code, through `kernels`."""
+    modules: dict[str, Any] = sys.modules
+    kernels, modules["kernels"] = modules.get("kernels"), None
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    try:
+        return import_module("bitsandbytes")
+    finally:
+        del modules["kernels"]
+        if kernels:
+            modules["kernels"] = kernels
 
 
 def _plus(y: Tensor, bias: Tensor | nn.Module | None) -> Tensor:
@@ -172,8 +194,18 @@ def _to_nf4(weight: Tensor) -> Parts:
 
 
 def _widen(parts: Parts) -> Parts:
-    pieces = zip(*(part.split(ROWS_AT_ONCE) for part in parts.values()), strict=True)
-    return _join([_to_int8(dequantize(dict(zip(parts, rows, strict=True)))) for rows in pieces])
+    return _join([_to_int8(slab) for slab in _slabs(parts)])
+
+
+def _slab_rows(columns: int) -> int:
+    return max(256, SLAB_WEIGHTS // columns // 64 * 64)
+
+
+def _slabs(parts: Parts) -> Iterator[Tensor]:
+    """Of a four-bit matrix."""
+    rows = _slab_rows(2 * max(part.shape[1] for part in parts.values()))
+    for pieces in zip(*(part.split(rows) for part in parts.values()), strict=True):
+        yield dequantize(dict(zip(parts, pieces, strict=True)))
 
 
 def _join(pieces: list[Parts]) -> Parts:
@@ -186,4 +218,5 @@ def _pack(codes: Tensor) -> Tensor:
 
 
 def _unpack(packed: Tensor) -> Tensor:
-    return torch.stack([packed >> 4, packed & 15], dim=2).flatten(1)
+    pairs = packed.to(torch.int16)  # a code to each byte of these, which is faster than stacking
+    return (pairs >> 4).bitwise_or_((pairs & 15) << 8).view(torch.uint8)

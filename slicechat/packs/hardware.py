@@ -11,7 +11,8 @@ import torch
 from slicechat.errors import SlicechatError
 from slicechat.model.config import DecoderConfig, Quantization
 from slicechat.model.decoder import Decoder
-from slicechat.model.quantized import is_x86
+from slicechat.model.products import has_fast_bfloat16 as has_fast_bfloat16
+from slicechat.model.products import is_x86, linear
 from slicechat.packs.manifest import LanguageModelPart
 from slicechat.progress import Progress
 
@@ -36,13 +37,6 @@ def pick_device(name: str | None = None) -> torch.device:
 def best_quantization(device: torch.device) -> Quantization:
     """The smallest format that has a kernel on `device`."""
     return "nf4" if device.type == "cuda" else "int4" if is_x86(device) else "int8"
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Elsewhere bfloat16 is emulated, and several times slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def activation_dtype(device: torch.device) -> torch.dtype:
@@ -111,17 +105,19 @@ def announce_prefill(decoder: Decoder, tokens: int, progress: Progress) -> Progr
     """A Progress that names the expected time of reading a slide's tokens."""
     flops = 2.5 * tokens * layer_parameters(decoder.config)  # unpacking the weights costs too
     device = decoder.norm.weight.device
-    name = with_expected_time("Reading the slide tokens", flops, device, torch.float32)
+    dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+    name = with_expected_time("Reading the slide tokens", flops, device, dtype)
     return lambda step, done, total: progress(name, done, total)
 
 
 @cache
+@torch.inference_mode()
 def _cpu_flops(dtype: torch.dtype) -> float:
     if dtype == torch.int8:
         return 3 * _cpu_flops(torch.float32)
     matrix, durations = torch.ones(1024, 1024, dtype=dtype), []
     for _ in range(4):
         start = time.perf_counter()
-        matrix @ matrix
+        linear(matrix, matrix)
         durations.append(time.perf_counter() - start)
     return 0.7 * 2 * 1024**3 / min(durations)  # whole networks fall short of one product's rate

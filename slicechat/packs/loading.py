@@ -1,5 +1,6 @@
 """Build a pack's slide encoder, heads and language model."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -70,20 +71,24 @@ def load_decoder(
     leaves = [(name, m) for name, m in decoder.named_modules() if hasattr(m, "weight")]
     for done, (name, module) in enumerate(leaves):
         progress("Loading the language model", done, len(leaves))
-        parts: Parts = {
-            part: read_tensors(path, [key])[key] for part, (path, key) in stored[name].items()
-        }
+        parts = _read_parts(stored[name])
         if isinstance(module, nn.Linear):
             bias = parts.pop("bias", None)
-            if "weight" in parts:
+            read_again = partial(_read_parts, {part: stored[name][part] for part in parts})
+            if is_float := "weight" in parts:
                 weight = merge_adapter(parts["weight"], name, adapter or {})
                 parts = quantize(weight, form_of(name, form))
-            decoder.set_submodule(name, make_linear(parts, bias, device, dtype))
+            layer = make_linear(parts, bias, device, dtype, None if is_float else read_again)
+            decoder.set_submodule(name, layer)
         else:
             on_disk = isinstance(module, nn.Embedding)
             weight = parts["weight"] if on_disk else parts["weight"].to(device, dtype)
             module.weight = nn.Parameter(weight, requires_grad=False)
     return decoder.eval()
+
+
+def _read_parts(places: dict[str, tuple[Path, str]]) -> Parts:
+    return {part: read_tensors(path, [key])[key] for part, (path, key) in places.items()}
 
 
 def form_of(layer: str, form: Quantization) -> Quantization:

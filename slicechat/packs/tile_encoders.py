@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,10 +14,9 @@ from torch import Tensor, nn
 from slicechat.errors import NotDownloadedError, SlicechatError
 from slicechat.model.conch import Conch
 from slicechat.model.config import ConchConfig
-from slicechat.model.quantized import is_x86
+from slicechat.model.products import FastProducts, has_fast_bfloat16, is_x86
 from slicechat.model.resnet import ResNetTrunk
 from slicechat.model.resnet_int8 import GlassInFloat, Int8Trunk, has_int8_instructions
-from slicechat.packs.hardware import has_fast_bfloat16
 from slicechat.packs.manifest import TileEncoderPart
 from slicechat.packs.store import shared_tile_encoder
 from slicechat.packs.tensors import fill, read_tensors
@@ -44,7 +43,7 @@ class TileEncoder:
     def __call__(self, tiles: Pixels) -> Floats:
         reduced = self.precision.is_floating_point and self.precision != torch.float32
         with (
-            nullcontext() if self.device.type == "cpu" else ON_GPU,
+            FastProducts() if self.device.type == "cpu" else ON_GPU,
             torch.autocast(self.device.type, self.precision if reduced else None, reduced),
         ):
             batches = torch.from_numpy(tiles).split(self.batch_size)

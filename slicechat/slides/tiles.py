@@ -15,6 +15,7 @@ from slicechat.slides.tissue import Tissue
 
 MPP_AT_1X = 10.0
 MAX_TILES = 250_000
+SQUARE = 4  # tiles a side that are read together, since they share the file's own chunks
 LEAST_TISSUE = 0.05  # of a tile, under the exact rule
 MAGNIFICATION_BELOW_MPP = {0.16: 80, 0.2: 60, 0.3: 40, 0.6: 20, 1.2: 10, 2.4: 5}
 
@@ -98,11 +99,8 @@ def tissue_shares(tiles: Tiles, tissue: Tissue) -> Floats:
 
 
 def even_order(tiles: Tiles) -> Integers:
-    """Rows ordered so that every prefix is spread over the whole slide.
-
-    Tiles stay together in squares of four by four, which share the file's own chunks.
-    """
-    x, y = (tiles.cells // 4).T
+    """Rows ordered so that every prefix is spread over the whole slide, square by square."""
+    x, y = (tiles.cells // SQUARE).T
     key = np.zeros(len(tiles), np.int64)
     for bit in range(12):  # an ordered-dither matrix: low bits of the position count most
         key = key * 4 + ((x ^ y) >> bit & 1) * 2 + (y >> bit & 1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from slicechat.analysis.feature_files import is_feature_file
+from slicechat.analysis.first_look import FirstLook
 from slicechat.analysis.recordings import Recording, read_recording, recording_path
 from slicechat.analysis.result import Analysis, Settings
 from slicechat.analysis.worker import Job, Request, Worker, cached_analysis
@@ -40,6 +41,10 @@ class Standing:
     analysis: Analysis | None  # the best there is now
     jobs: list[Job]  # what is or was to be done, in order; the last gives the wanted result
     recording: Recording | None = None
+
+    @property
+    def look(self) -> FirstLook | None:
+        return next((job.look for job in self.jobs if job.look), None)
 
 
 class Analyses:

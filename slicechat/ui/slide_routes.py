@@ -18,7 +18,7 @@ from slicechat.slides.geometry import Box
 from slicechat.slides.slide import Slide
 from slicechat.storage import home_folder, scratch_folder
 from slicechat.ui.analyses import View
-from slicechat.ui.state import Json, map_state, slide_state
+from slicechat.ui.state import Json, look_state, map_state, slide_state
 from slicechat.ui.station import Station
 from slicechat.workspace.conversations import messages_of
 
@@ -84,6 +84,11 @@ def slide_routes(station: Station) -> APIRouter:
     @routes.get("/map")
     def pruning_map(view: Chosen) -> Response:
         return JSONResponse(map_state(analysis_of(view)))
+
+    @routes.get("/look")
+    def partial_map(view: Chosen) -> Response:
+        look = analyses.standing(view).look
+        return JSONResponse(look and look_state(look))
 
     @routes.get("/mask")
     def mask(view: Chosen) -> Response:

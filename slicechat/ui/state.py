@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from slicechat.analysis.cache import cache_folder
+from slicechat.analysis.first_look import FirstLook
 from slicechat.analysis.inspection import compactness, pruned_regions, stage_areas_mm2
 from slicechat.analysis.recordings import recording_path
 from slicechat.analysis.result import Analysis
 from slicechat.errors import NoScaleError
+from slicechat.slides.geometry import Names
 from slicechat.slides.practice import is_practice_slide
 from slicechat.slides.scale import read_scale
 from slicechat.tissues import COLOURS, class_of
@@ -90,6 +92,7 @@ def slide_state(station: Station, view: View) -> Json:
     state |= {
         "label": label,
         "status": _status(standing),
+        "look": standing.look and standing.look.text,
         "answering": _task(answering),
         "drafting": _task(drafting),
         "analysis": analysis and _analysis(analysis, standing),
@@ -115,7 +118,6 @@ def map_state(analysis: Analysis) -> Json:
     scores = np.where(
         np.isnan(pruning.scores), np.array(None), pruning.scores.astype(float).round(3)
     )
-    types = analysis.features.types
     return {
         "key": _key(analysis),
         "size": analysis.size,
@@ -124,17 +126,29 @@ def map_state(analysis: Analysis) -> Json:
         "dropped_at": pruning.dropped_at.tolist(),
         "scores": scores.tolist(),
         "cellularity": None if cellularity is None else cellularity.astype(float).round(2).tolist(),
-        "types": None if types is None else list(map(class_of, types.tolist())),
-        "composition": [
-            {"name": name, "share": share, "colour": COLOURS[name]}
-            for name, share in analysis.composition.items()
-        ],
+        **_types(analysis.features.types, analysis.composition),
         "curve": pruning.curve.tolist(),
         "counts": pruning.stage_counts,
         "areas": stage_areas_mm2(analysis),
         "compactness": compactness(analysis),
         "tour": pruned_regions(analysis),
         "mask_downsample": survey and survey.tissue.downsample,
+    }
+
+
+def look_state(look: FirstLook) -> Json:
+    """The part of the tissue map that is ready."""
+    return {
+        "step": look.tiles.step,
+        "corners": look.tiles.corners.tolist(),
+        **_types(look.types, {name: share for name, (share, *_) in look.shares.items()}),
+    }
+
+
+def _types(types: Names | None, shares: dict[str, float]) -> Json:
+    return {
+        "types": None if types is None else list(map(class_of, types.tolist())),
+        "composition": [{"name": n, "share": s, "colour": COLOURS[n]} for n, s in shares.items()],
     }
 
 

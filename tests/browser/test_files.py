@@ -155,3 +155,15 @@ def test_pen_is_drawn_and_can_be_put_back(visit, biopsies):
     user.page.get_by_label("Put back what was left out").check()
     expect(user.part("inspect", "areas")).to_contain_text("left out 0.00 mm²")
     assert tissue_mm2(user) > area + 1
+
+
+def test_a_large_slide_is_described_while_its_map_fills_in(visit, serve, slide, shared):
+    # At this scale, the biopsies take 6,000 tiles.
+    user = visit(serve(slide, shared("slides/colon-crohn-biopsies.tiff"), "--mpp", 1.2))
+    user.choose("colon-crohn-biopsies.tiff")
+    look = user.part("chat", "look")
+    expect(look).to_contain_text(re.compile(r"First look, at \d+% .* \(\d+–\d+%\)"))
+    early = until(lambda: user.overlay()["any"])
+    until(lambda: user.overlay()["any"] > early)
+    expect(look).to_contain_text("Finished")
+    user.analysed()
