@@ -7,6 +7,7 @@ import time
 from slicechat.batch import workers
 from slicechat.cli.report import Report
 from slicechat.cli.slides import Analyze
+from slicechat.storage import home_folder
 
 
 class Crashing:
@@ -28,3 +29,24 @@ class CrashingAnalyze(Crashing, Analyze):
 
 class CrashingReport(Crashing, Report):
     pass
+
+
+class DyingOnce(Analyze):
+    """In mid-slide, the head loses its first worker; the other node is lost altogether."""
+
+    def analyse(self, slide, progress):
+        import ray
+
+        here = ray.get_runtime_context().get_node_id()
+        (node,) = (node for node in ray.nodes() if node["NodeID"] == here)
+        is_head = "node:__internal_head__" in node["Resources"]
+        mark = home_folder("deaths") / ("worker" if is_head else "node")
+
+        def dying(step, done, total):
+            if step.startswith("Reading tiles") and not mark.exists():
+                mark.touch()
+                if not is_head:
+                    os.kill(int(os.environ["RAY_RAYLET_PID"]), signal.SIGKILL)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        return super().analyse(slide, dying)

@@ -17,7 +17,7 @@ from slicechat.tables import read_rows
 class ThisProcess:
     """Saves starting a process, where none crashes."""
 
-    count = 1
+    count, tries = 1, 1
 
     def __init__(self, hand, progress):
         self.call, self.close = lambda job: delivered(hand.do(job)), lambda: None
@@ -45,8 +45,9 @@ def test_each_bad_slide_is_one_row(run, folder, monkeypatch):
     (alone,) = run("analyze", folder / "y/c.tiff", "--json").lines
     monkeypatch.setattr("slicechat.cli.slides.Analyze", CrashingAnalyze)
     (folder / "l.csv").write_text("slide,mpp\ncrash.svs\nraise.svs\nhang.svs\nno.svs\ny/c.tiff,0\n")
+    monkeypatch.setattr("slicechat.cli.output.LOG_SECONDS", 0)
     result = run("analyze", folder / "l.csv", folder / "y", "--summary", "s.csv", "--json")
-    assert result.status == 2 and "1 done, 5 failed" in result.err
+    assert result.status == 2 and "1 done, 5 failed" in result.err and "4 of 6" in result.err
     rows = rows_of(folder.parent / "s.csv")
     assert [row["status"] for row in rows] == ["failed"] * 5 + ["done"]
     causes = ("died or hung", "a fault in a library", "died or hung", "does not exist", "µm")

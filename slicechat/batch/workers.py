@@ -6,7 +6,8 @@ import signal
 import sys
 import threading
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -27,6 +28,7 @@ class Crash(Exception):
 
 class Workers(Protocol):
     count: int
+    tries: int
 
     def call(self, job: Job) -> Outcome:
         """Raises Crash, or a SlicechatError if no job can succeed."""
@@ -61,18 +63,19 @@ class Hand:
 
 
 class LocalWorker:
-    count = 1
+    count, tries = 1, 2
 
-    def __init__(self, hand: Hand, progress: Progress) -> None:
-        self.hand, self.progress = hand, progress
+    def __init__(self, hand: Hand, bars: Callable[[], AbstractContextManager[Progress]]) -> None:
+        self.hand, self.bars = hand, bars
         self.lock, self.closed = threading.Lock(), False
         self.process, self.pipe = self._spawn()
 
     def call(self, job: Job) -> Outcome:
         try:
             self.pipe.send(job)
-            while isinstance(reply := self.pipe.recv(), tuple):
-                self.progress(*reply)
+            with self.bars() as progress:
+                while isinstance(reply := self.pipe.recv(), tuple):
+                    progress(*reply)
         except (EOFError, OSError):
             reply = Crash(DIED)
         if isinstance(reply, Crash):
@@ -108,24 +111,25 @@ def delivered(reply: Outcome | SlicechatError | Crash) -> Outcome:
 
 def finish(workers: Workers, job: Job) -> Outcome:
     """A case that crashes is drafted again without the slides that crash on their own."""
-    outcome = _twice(workers, job)
+    outcome = _retried(workers, job)
     if isinstance(outcome, Crash) and len(job.slides) > 1:
-        trials = [_twice(workers, Job([slide], {}, is_trial=True)) for slide in job.slides]
+        trials = [_retried(workers, Job([slide], {}, is_trial=True)) for slide in job.slides]
         crashes = {
             index: _crashed(slide.path.name, trial)
             for index, (slide, trial) in enumerate(zip(job.slides, trials, strict=True))
             if isinstance(trial, Crash)
         }
-        outcome = _twice(workers, replace(job, crashes=crashes))
+        outcome = _retried(workers, replace(job, crashes=crashes))
     if isinstance(outcome, Crash):
         return failure(job, [_crashed(slide.path.name, outcome) for slide in job.slides])
     return outcome
 
 
-def _twice(workers: Workers, job: Job) -> Outcome | Crash:
-    """The first crash may be the machine's fault and not the slide's."""
-    with suppress(Crash):
-        return workers.call(job)
+def _retried(workers: Workers, job: Job) -> Outcome | Crash:
+    """A crash may be the machine's fault and not the slide's."""
+    for _ in range(workers.tries - 1):
+        with suppress(Crash):
+            return workers.call(job)
     try:
         return workers.call(job)
     except Crash as crash:
@@ -134,7 +138,7 @@ def _twice(workers: Workers, job: Job) -> Outcome | Crash:
 
 def _crashed(name: str, crash: Crash) -> str:
     return (
-        f"Work on {name} stopped twice ({crash}). The file may be damaged, or memory short: "
+        f"Work on {name} kept stopping ({crash}). The file may be damaged, or memory short: "
         "copy or export it again, or try it alone."
     )
 

@@ -2,33 +2,42 @@
 
 import json
 import sys
+import time
 from types import TracebackType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from tqdm import tqdm
 
+LOG_SECONDS = 30
 
-def show(as_json: bool, record: dict[str, Any], text: str) -> None:
+
+def show(as_json: bool, record: dict[str, Any], text: str, file: TextIO | None = None) -> None:
     with tqdm.external_write_mode():
-        print(json.dumps(record) if as_json else text, flush=True)
+        print(json.dumps(record) if as_json else text, file=file, flush=True)
 
 
 def notice(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
 
 
-def batch_bar(slides: int) -> "tqdm[NoReturn]":
-    live = sys.stderr.isatty()
-    return tqdm(
-        desc="Slides",
-        total=slides,
-        leave=False,
-        unit="slide",
-        miniters=1,
-        smoothing=0.05,  # slides differ a hundredfold in size
-        mininterval=0.2 if live else 30,
-        delay=0 if live else 10,
-    )
+class BatchBar:
+    """Slides finished, of all. In a log file it writes a line now and then."""
+
+    def __init__(self, total: int) -> None:
+        self.total, self.began = total, time.monotonic()
+        self.written = self.began
+        self.bar = tqdm(desc="Slides", total=total, leave=False, unit="", smoothing=0, disable=None)
+
+    def __call__(self, done: int, failed: int) -> None:
+        if not self.bar.disable:
+            self.bar.n = done + failed
+            self.bar.set_postfix(failed=failed)
+        elif (now := time.monotonic()) - self.written > LOG_SECONDS:
+            self.written, taken = now, tqdm.format_interval(now - self.began)
+            notice(f"Slides: {done + failed:,} of {self.total:,} in {taken}, {failed:,} failed.")
+
+    def close(self) -> None:
+        self.bar.close()
 
 
 class ProgressBars:
@@ -52,7 +61,7 @@ class ProgressBars:
                 leave=False,
                 unit="",
                 unit_scale=total > 1e6,
-                mininterval=0.2 if live else 30,
+                mininterval=0.2 if live else LOG_SECONDS,
                 maxinterval=60,
                 delay=0 if live else 10,
             )

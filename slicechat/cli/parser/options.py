@@ -47,6 +47,10 @@ def add_batch(commands: Any, name: str, run: str, summary: str) -> ArgumentParse
     batch = command.add_argument_group("many slides")
     batch.add_argument("--summary", type=Path, metavar="FILE.csv", help="a table, a row a slide")
     batch.add_argument("--again", action="store_true", help="redo what an earlier run finished")
+    batch.add_argument("--ray", metavar="ADDRESS", help="work on a Ray cluster: HOST:PORT, or auto")
+    batch.add_argument(
+        "--ray-cpus", type=positive, default=4, metavar="N", help="for each worker (default 4)"
+    )
     return command
 
 

@@ -38,6 +38,12 @@ def add_commands(commands: Any) -> None:
     report.add_argument(
         "--graph", action="append", default=[], type=Path, metavar="FILE", help="your own graph"
     )
+    report.add_argument(
+        "--similar",
+        type=positive,
+        metavar="N",
+        help="also print the N nearest cases of a captioner's archive",
+    )
     report.add_argument("--language", choices=("en", "de"), default="en")
     report.add_argument(
         "-o",
