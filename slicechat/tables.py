@@ -130,12 +130,17 @@ def write_rows(table: Path, columns: tuple[str, ...], rows: list[dict[str, str]]
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows([columns, *cells])
 
 
+def read_text(path: Path, save_as: str = "UTF-8") -> str:
+    """With or without the byte-order mark that Windows programs add."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SlicechatError(f"{path.name} is not UTF-8 text. Save it as {save_as}.") from error
+
+
 def _readings(table: Path) -> Iterator[tuple[int, Grid]]:
     """With each delimiter. A header of one column shows that the delimiter is another."""
-    try:
-        text = table.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SlicechatError(f"{table.name} is not UTF-8 text. Save it as CSV UTF-8.") from error
+    text = read_text(table, "CSV UTF-8")
     csv.field_size_limit(max(len(text), csv.field_size_limit()))  # a cell may hold a whole report
     for delimiter in ";\t|,":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)

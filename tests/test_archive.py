@@ -123,7 +123,7 @@ def test_the_commands_show_what_they_left_out(run, refusal, tmp_path):
     specimens = run("archive", "split", path, "--json").lines[0]["specimens"]
     assert ["cysts" in specimen["text"] for specimen in specimens] == [True, False, True]
     path.write_bytes(GERMAN.encode("cp1252"))
-    assert "UTF-8" in refusal("archive", "clean", path)
+    assert "a.txt is not UTF-8 text. Save it as UTF-8." in refusal("archive", "clean", path)
 
 
 @pytest.mark.parametrize("quote", ["The node shows carcinoma.", "carcinoma in the node.", ""])

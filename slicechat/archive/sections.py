@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from slicechat.errors import SlicechatError
+from slicechat.tables import read_text
 
 MAX_CHARACTERS = 200_000
 _HEADINGS = {
@@ -50,10 +51,7 @@ class Passage:
 
 
 def read_report(path: Path) -> str:
-    try:
-        return checked(path.read_text(encoding="utf-8-sig"), path.name)
-    except UnicodeDecodeError as error:
-        raise SlicechatError(f"{path.name} is not UTF-8 text. Save it as such.") from error
+    return checked(read_text(path), path.name)
 
 
 def checked(report: str, name: str) -> str:
