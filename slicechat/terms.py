@@ -24,7 +24,8 @@ IMMUNOSTAIN = _any(
 )
 MOLECULAR = _any(
     r"(?-i:\b(?:[FCS]?ISH|PCR|NGS|MSI|MSS|DNA|RNA)\b)|\b(?:[kn]-?ras|braf|egfr|ros-?1|idh ?[12])\b",
-    r"mutat|mutiert|mole[ck]ular|mi[ck]ro ?satel|amplifi|sequenc|sequenzier|genoty|wild.?typ",
+    r"mutat|mutiert|mole[ck]ular|amplifi|\bsequenc|sequenzier|genoty|wild.?typ",
+    r"(?<!features suggestive of )mi[ck]ro ?satel(?!lit(?:es|osis|ose)\b)",
     r"hybridi[sz]|rearrange|translo[ck]at|methyl(?:at|ier)|\bexon\b|\bcodon\b|oncotype|\bgenes?\b",
     r"copy number|signals? per|chromosom|ploid|flow cytom|nucleotide",
 )
@@ -34,21 +35,27 @@ SUBJECTS = {
         r"\bFDA\b|food and drug|\bCLIA\b|analyte|performance characteristic|investigational",
         r"electronically|\battest\b|page \w+ of|UUID|redacted|not entered|\bconcur|\bcontrols\b",
         r"(?:examination|evaluation) (?:\w+ ){0,2}performed|checklist|I{8}|validiert|freigegeben",
+        r"^[^:(]{0,30}\(p[TN]\)\s*$",  # a form's heading
         r"^\W*(?:\w\W+)?(?:please )?(?:see|siehe)\b",
     ),
     "molecular": MOLECULAR,
     "immunostain": IMMUNOSTAIN,
     "stage": _any(
         r"TNM(?! histologic)|AJCC|UICC|\bstag(?:e|ing)\b|\bstadium",
+        r"distant metastas|union against",
         r"(?-i:\by?p ?[TNM](?:[\dOXx]|is)|\bT[1-4][a-d]?\b|\bR[012X]\b)",
     ),
-    "margin": _any(r"\bmargins?\b|(?:absetzungs|resektions|schnitt|abtragungs)r[aä]nd|in sano"),
+    "margin": _any(
+        r"(?<!pushing )(?<!infiltrative )(?<!infiltrating )(?<!invasive )\bmargins?\b",
+        r"(?:absetzungs|resektions|schnitt|abtragungs)r[aä]nd|in sano|from the (?:closest|nearest)",
+    ),
     "advice": _any(r"recommend|follow-?up|\badvis|empf[eo]hl|ratsam|rücksprache|discussed with"),
     "clinical": _any(r"\bhistory\b|clinical data|\bPSA\b|anamnes|klinisch"),
     "gross": _any(
-        r"\bgross|ma[ck]ros[ck]op|\bweigh|\bgewicht|\bprocedure:|intactness",
-        r"^\W*(?:specimen\b|(?:tumou?r (?:site|size|location|configuration)|addit\w+ dimen))",
-        r"^\W*size of",
+        r"\bgross(?:ly)?\b|ma[ck]ros[ck]op|\bweigh|\bgewicht|\bprocedure:|intactness",
+        r"^\W*specimens?\b(?! (?:shows?|demonstrates?|reveals?)\b)",
+        r"^\W*(?:tumou?r (?:site|size|location|configuration)|addit\w+ dimen)",
+        r"^\W*size of (?!.{0,20}(?:metasta|invasi))",
     ),
 }
 # What follows an immunostain and still speaks of it.
@@ -59,8 +66,18 @@ FEATURES = _any(
     r"ulcer|ulzer|extension|involv|thickness|breslow|clark|architect|calcifi|muco|muko|schleimhaut",
     r"lympho[cz]yt|regression|budding|deposit|tubules|cribri|papill|\bPIN\b|atroph",
     r"capsul|kapsel|vascular|gefäß|neural|spread|fo[ck](?:al|us|i)\b|satellit|depth|\bgrowth|wachstum",
+    r"penetrat|perforat|extend|confined|pleura|seros|muscul|muscle|adipose|derm(?:is|al)\b|\bnests",
+    r"lepidic|keratiniz|spindle|pleomorph|cytoplasm|pigment|elastosis|desmoplas|treatment effect",
+    r"micros[ck]op\w+ (?:size|measure|ext)",
 )
 DIAGNOSES = _any(
     r"[ck]ar[cz]inom|[a-z]{3}om(?:as?|e)?\b|plasi|itis\b|osis\b|tumou?r|maligna|benign|metasta",
-    r"lymph ?(?:node|knoten)|\bnodes\b|polyp|n[aä]?e?v(?:us|i)\b|histolog|carcinoid|\bDCIS\b",
+    r"lymph ?(?:node|knoten)|\bnodes\b|polyp|n[aä]?e?v(?:us|i)\b|histolog|carcinoid|\b[DL]CIS\b",
+    r"cancer|neoplas|lesion|disease|unremarkable|abnormalit|\bchanges?\b|in.situ|\bimplants|\bcyst",
+    r"acinar|\bsolid|mucin|squam|granul|hemorrhag|emphysem|nodul|lobul|number (?:examined|pos)",
+)
+# Plainly of the H&E, even right after a test.
+MORPHOLOGY = _any(
+    r"(?-i:H ?& ?E|\bHE\b)|morpholog|histologi|sections? (?:\w+ ){0,4}(?:show|reveal|demonstr)",
+    r"^[^:]{0,40}(?:invasion|grade|necrosis|mito\w+|thickness|ulceration|nodes?)[^:]{0,20}:",
 )

@@ -187,3 +187,45 @@ def test_an_export_is_paired_with_slides(run, tmp_path, suffix):
     reasons = [row["reason"] for row in record["unmatched"]]
     for reason, words in zip(reasons, ("No row", "'9'", "H&E", "No slide"), strict=True):
         assert words in reason
+
+
+@pytest.mark.parametrize(
+    "second", ["(0/1) PART 2:", "\nPART Z:", "\n~' PART 2 •", "\nPAR T 2:", "\nPART 2 'LEFT'"]
+)
+def test_a_part_is_found_where_a_scan_has_spoilt_it(second):
+    found = texts(
+        f"DIAGNOSIS:\nPART 1: NODE, BIOPSY - BENIGN {second} SKIN, EXCISION - MELANOMA.\n"
+        "PART 3: LIVER, BIOPSY - CYST."
+    )
+    assert list(found) == ["1", "2", "3"] and "MELANOMA" not in found["1"]
+
+
+def test_parts_come_in_any_order_but_a_cited_one_heads_nothing():
+    found = texts("Diagnosis:\nPart 3: Colon: adenoma.\nPart 1: Node: benign.\nPart 2: Cyst.")
+    assert ["adenoma" in text for text in found.values()] == [False, False, True]
+    cited = "DIAGNOSIS:\nPART 1: NODE - AS IN PART 2, SKIN EXCISION.\nPART 3: LIVER - CYST."
+    assert split_report(cited).missing == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("report", "kept"),
+    [
+        ("Specimen: Lung.\nWeight: 80 g.\nHistologic type: Acinar.", "Histologic type: Acinar."),
+        ("History: Biopsy last year.\nHistologic grade: 2.", ""),
+        ("Synopsis:\npT3: Tumor invades the subserosa\npMX", "Tumor invades the subserosa"),
+        ("Synopsis:\nNumber of nodes involved: 0\npMX", "Number of nodes involved: 0"),
+        ("Synopsis:\nInvasion:\nLeft: No\nRight: Yes", "Invasion: Left: No Right: Yes"),
+        ("Synopsis:\nMargins:\nLeft: Invaded", ""),
+        ("Synopsis:\nDEPTH: SerosaMARGINS: Free", "DEPTH: Serosa"),
+        ("Microscopy: A tumour with a pushing margin.", "A tumour with a pushing margin."),
+        ("Diagnosis: Urethral margin, biopsy - Benign glands.", "Benign glands."),
+        ("Diagnosis: Margins of resection - Negative for tumor.", ""),
+        ("Synopsis:\nDISTANT METASTASIS (pMX)\nNot applicable", ""),
+        ("Comment: No microsatellites. Microsatellite stable.", "No microsatellites."),
+        ("Comment: CK7 is positive. Pleural invasion: None.", "Pleural invasion: None."),
+        ("Comment: CK7 was done. Sections show staining of the tumour.", ""),
+        ("Diagnosis: ER: 90%. Strongly positive. Two nodes, negative.", "Two nodes, negative."),
+    ],
+)
+def test_findings_are_kept_from_forms_and_after_tests(report, kept):
+    assert clean_report(report).text == kept

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from slicechat.archive.sections import Passage, find_sections
-from slicechat.terms import DIAGNOSES, FEATURES, RESULT, SUBJECTS
+from slicechat.terms import DIAGNOSES, FEATURES, MORPHOLOGY, RESULT, SUBJECTS
 
 KEPT, TESTS = ("H&E", "conclusion"), ("immunostain", "molecular")
 WHOLE_SECTIONS = {"clinical": "clinical", "gross": "gross", "received": "gross", "frozen": "other"}
@@ -20,10 +20,21 @@ _SENTENCE_END = (
     rf"(?=\S)(?!{CONTINUATIONS})|(?<=\. )(?=[-•] |[A-Z]\. [A-Z])"
     r"|\n\s*(?=[-•]|\(?\w{1,2}[.)]\s|[^\n:.]{2,60}:)|\n\s*\n"
     r"|(?i:ectomy|biopsy|excision|resection)\)?:"
+    r"|(?i:margin, (?:biopsy|excision|resection)) ?-"  # a specimen's name, not a finding
+    r"|(?<=[a-z)])(?=[A-Z]{4}[A-Z ]{2,40}:)"  # a scan has lost the break before a field
 )
 SENTENCE_END = re.compile(_SENTENCE_END, re.MULTILINE)
 # In a form, a field left empty ends one too.
-FIELD_END = re.compile(rf"{_SENTENCE_END}|:\s+(?=[A-Z][A-Z ,/'-]{{5,50}}:)", re.MULTILINE)
+# So does a stage that stands alone on the next line.
+FIELD_END = re.compile(
+    rf"{_SENTENCE_END}|:\s+(?=[A-Z][A-Z ,/'-]{{5,50}}:)|(?:\n|(?<=\. ))(?=p[TNM]\w{{1,2}}\b)"
+    r"|\n(?=[A-Z ]{8,40}\(p[TNM]X?\))",
+    re.MULTILINE,
+)
+# "pT3: Tumour invades the subserosa" states what was seen.
+STAGE_GLOSS = re.compile(r"(?:[^:]{0,40}: )?\W*y?p[TN]\w{1,3} ?[:-]\s+(?=[A-Z][a-z])")
+# Fields that mean nothing without the one above: "Seminal vesicle invasion:", "Left: Negative".
+SUBFIELD = re.compile(r"\W*(?:left|right|total|positive|site\S*|specify|greatest dim\w+) ?:", re.I)
 ITEM = re.compile(r"\A[^\w(]*(?:\(?\w{1,2}[.)]\s)?\s*")
 CLAUSE_END = re.compile(
     r"(?=\((?!.*\) *\w))|(?<=[;,])\s|\s(?=(?:with|which|and (?:is|are|sh\w+)|mit|-)\s)",
@@ -70,7 +81,7 @@ def _labelled(report: str, section: Passage) -> Iterator[Statement]:
     kind = section.section
     ends = FIELD_END if kind == "synoptic" else SENTENCE_END
     test = next((name for name in TESTS if SUBJECTS[name].search(section.heading)), "")
-    for start, end in _spans(ends, report, section.start, section.end):
+    for start, end in _with_subfields(report, _spans(ends, report, section.start, section.end)):
         text = report[start:end]
         label = WHOLE_SECTIONS.get(kind) or _subject(text) or _by_section(text, kind)
         if test and label in KEPT and _goes_on_about_a_test(text, kind):
@@ -87,6 +98,16 @@ def _labelled(report: str, section: Passage) -> Iterator[Statement]:
 def _spans(ends: re.Pattern[str], report: str, start: int, end: int) -> list[tuple[int, int]]:
     cuts = [start, *(start + match.end() for match in ends.finditer(report[start:end])), end]
     return [(first, last) for first, last in pairwise(cuts) if report[first:last].strip()]
+
+
+def _with_subfields(report: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in spans:
+        above = report[slice(*joined[-1])] if joined else ""
+        if ":" in above and SUBFIELD.match(report[start:end]) and not _subject(report[start:end]):
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
 
 
 def _subject(text: str) -> str:
@@ -108,17 +129,22 @@ def _by_section(text: str, section: str) -> str:
 
 def _goes_on_about_a_test(text: str, section: str) -> bool:
     """In a comment or addendum, what follows a test is drawn from it unless it says otherwise."""
+    if re.search(r"(?i)stain|highlight|färb", text) and not re.search(r"H ?& ?E|\bHE\b", text):
+        return True
     if section in ("comment", "addendum"):
-        return not re.search(r"H ?& ?E|\bHE\b|morpholog|histologi", text)
-    return bool(RESULT.search(text)) and not re.search(
-        r"(?i)negative for (?:tum|mal|carc|met)", text
-    )
+        return not MORPHOLOGY.search(text)
+    of_tumour = r"(?i)(?:nega|posi)tive for (?:tum|mal|carc|met|neopl|dyspl)|\bnodes?\b|invasion"
+    return bool(RESULT.search(text)) and not re.search(of_tumour, text)
 
 
 def _clauses(
     report: str, start: int, end: int, label: str, section: str
 ) -> list[tuple[str, int, int]]:
     """Keeps what a sentence says of the H&E before it turns to something else."""
+    if label == "stage" and (code := STAGE_GLOSS.match(report, start, end)):
+        gloss = report[code.end() : end]
+        if not _subject(gloss) and _by_section(gloss, "comment") in KEPT:
+            return [(label, start, code.end()), (_by_section(gloss, section), code.end(), end)]
     for first, last in _spans(CLAUSE_END, report, start, end):
         if _subject(report[first:last]) or RESULT.search(report[first:last]):
             opening, rest = report[start:first], report[first:end]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
-from slicechat.archive.sections import LINE_START, Passage
+from slicechat.archive.sections import LINE_START, MID_SENTENCE, Passage
 
 ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV".split()
 SERIES = ([str(number) for number in range(1, 100)], list(ascii_uppercase), ROMAN)
@@ -17,6 +17,13 @@ NAMED = re.compile(
     r"|(?<=PART )[1I](?=[A-Z]{3}))[.):;,']*",  # a scan may lose what follows the first label
     re.MULTILINE,
 )
+# In capitals and before a specimen's name, "PART" counts wherever a scan has put it, and however
+# it has read the number.
+SCANNED = re.compile(
+    r"(?<![A-Za-z])P ?A ?R ?T ?#?(?P<labels>\d{1,2}|[Il|ZS](?![A-Za-z]))[ .:;,'•·-]*"
+    r"(?=[A-Z][^\n]{0,120}?(?:BIOPS|ECTOMY|EXCISION|SECTION))"
+)
+MISREAD = str.maketrans("Il|ZS", "11125")
 PLAIN = re.compile(
     rf"(?:{LINE_START}|(?<=[a-z)]\.)(?=[A-Z]))[(#]?(?P<labels>{LABELS})"
     r"(?: ?\.?\):?| ?\.?:(?=\s)| ?\.(?=\s|[A-Z][A-Za-z])| -(?= ))"
@@ -33,6 +40,7 @@ class Marker:
     labels: tuple[str, ...]
     start: int
     end: int
+    is_named: bool = False  # "PART 2", and not just "2."
 
 
 def labels_in(text: str) -> tuple[str, ...]:
@@ -58,14 +66,34 @@ def candidates(report: str, section: Passage) -> list[Marker]:
     matches = named if named and not is_only_cited else plain
     if not matches and len(bare := list(BARE.finditer(body))) > 1:  # a single "A" is an article
         matches = bare
-    return [
-        Marker(labels_in(match["labels"]), *(section.start + place for place in match.span()))
-        for match in matches
-    ]
+    markers = [Marker(labels_in(match["labels"]), *match.span()) for match in matches]
+    if matches is named and any(marker.labels[0].isdigit() for marker in markers):
+        markers = _with_scanned(body, markers)
+    shift, is_named = section.start, matches is named
+    return [Marker(m.labels, shift + m.start, shift + m.end, is_named) for m in markers]
+
+
+def _with_scanned(body: str, markers: list[Marker]) -> list[Marker]:
+    """Adds the numbers that are not yet taken, unless they are only cited."""
+    found = {marker.start: marker for marker in markers}
+    for match in SCANNED.finditer(body):
+        label = match["labels"].translate(MISREAD)
+        is_taken = any(label in marker.labels for marker in found.values())
+        is_cited = MID_SENTENCE.search(body[: match.start()][-12:].rstrip("( "))
+        same = next((m for m in markers if m.start <= match.start() < m.end), None)
+        if not (is_taken or is_cited or (same and same.labels[0].isdigit())):
+            start = same.start if same else match.start()
+            found[start] = Marker((label,), start, match.end())
+    return [found[start] for start in sorted(found)]
 
 
 def counted(markers: list[Marker]) -> list[Marker]:
-    """Those that count up from the first. One label may be skipped, as scans lose some."""
+    """Those that count up from the first. One label may be skipped, as scans lose some. Named
+    ones that leave no gap may come in any order: the main specimen is often put first."""
+    labels = [label for marker in markers for label in marker.labels]
+    is_whole = labels and sorted(labels) == sorted(_series_of(*labels)[: len(labels)])
+    if is_whole and all(marker.is_named for marker in markers):
+        return markers
     if markers and markers[0].labels == ("I",) and any("2" in m.labels for m in markers[1:2]):
         markers = [Marker(("1",), markers[0].start, markers[0].end), *markers[1:]]  # misread 1
     chosen: list[Marker] = []

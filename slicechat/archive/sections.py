@@ -1,7 +1,7 @@
 """The sections of a pathology report, by their English and German headings."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from slicechat.errors import SlicechatError
@@ -21,10 +21,11 @@ _HEADINGS = {
     r"|microscop(?:ic|y)|mikroskopie|histologie|(?:mikroskop|histolog)ischer befund|mikro",
     "comment": r"(?:diagnosis )?comment(?:s|\(s\))?|notes?|kommentar|anmerkung|bemerkung",
     "diagnosis": r"(?:final:? )?(?:surgical )?(?:(?:histo)?patholog(?:ic|ical|y) |microscopic )?"
-    r"diagnos[ei]s(?:\(es\))?|conclusion|diagnosen?|(?:kritische )?beurteilung|begutachtung",
-    "synoptic": r"case synopsis|synoptic (?:report|data)(?: ?-[^.:\n]*)?"
-    r"|(?:\w+ ){1,2}(?:pathologic parameters"
-    r"|cancer template|case summary)",
+    r"diagnos[ei]s(?:\(es\))?|conclusion|(?:pathologic(?:al)?|final) (?:interpretation|impression)"
+    r"|diagnosen?|(?:kritische )?beurteilung|begutachtung",
+    "synoptic": r"(?:\w+ )?synopsis|synoptic (?:report|data|summary)(?: ?-[^.:\n]*)?"
+    r"|(?:\w+ ){1,3}(?:pathologic parameters|(?:cancer|tumou?r) (?:template|checklist|protocol)"
+    r"|(?:case|staging|tumou?r|cancer) summary)",
     "addendum": r"addend(?:um|a)|special procedures?|nachbericht|nachtrag"
     r"|immunohistochemistry|immunhisto(?:chemie|logie)|molekularpathologie",
 }
@@ -40,6 +41,12 @@ HEADING = re.compile(
 )
 MID_SENTENCE = re.compile(r"\b(?:see|siehe|the|this|of|in|with|for)\.?\s*\Z", re.IGNORECASE)
 SYNOPTIC_FIELDS = re.compile(r"\s*(?:Diagnosis|(?i:specimens?)):")
+# Only a microscope answers these. They show that a form has begun, under whatever heading.
+FORM_FIELD = re.compile(
+    rf"{LINE_START}(?:[-•] ?)?(?:histologic(?:al)? (?:type|grade)|tumou?r histology"
+    r"|[\w/ -]{0,20}(?:vascular|lymphatic|perineural) invasion) ?:",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -73,4 +80,14 @@ def find_sections(report: str) -> list[Passage]:
         kind = "diagnosis" if match["final"] else str(match.lastgroup)
         heading, start = match[0].strip(), match.end()
     sections.append(Passage(kind, heading, start, len(report)))
+    sections = [part for section in sections for part in _with_form(report, section)]
     return [section for section in sections if report[section.start : section.end].strip()]
+
+
+def _with_form(report: str, section: Passage) -> list[Passage]:
+    """A form may open with a field, such as "Specimen:", that reads like a heading."""
+    field = FORM_FIELD.search(report[section.start : section.end])
+    if not field or section.section not in ("received", "gross"):
+        return [section]
+    start = section.start + field.start()
+    return [replace(section, end=start), Passage("synoptic", "Synopsis:", start, section.end)]
