@@ -9,7 +9,7 @@ from slicechat import find_pack
 from slicechat.batch.workers import delivered
 from slicechat.cli import batches
 from slicechat.cli.slides import numbered
-from slicechat.slides.identity import remember_mpp
+from slicechat.slides.identity import forget_slide, remember_mpp
 from slicechat.slides.practice import write_pyramid
 from slicechat.tables import read_rows
 
@@ -148,3 +148,12 @@ def test_what_a_batch_refuses(refusal, quick, folder):
 def test_names_never_collide():
     names = numbered(["a", "A", "1_a"])
     assert len({name.casefold() for name in names}) == 3
+
+
+def test_deleting_a_slide_removes_its_results_and_drafts(run, quick, folder, home):
+    a, b = run("analyze", folder / "x", "--json").lines
+    run("report", folder / "x", "--per", "folder")
+    assert len(list(home.glob("finished/*"))) == 3
+    forget_slide(b["sha256"])
+    (left,) = home.glob("finished/*")
+    assert a["sha256"] in left.read_text() and "b.tiff" not in left.read_text()
