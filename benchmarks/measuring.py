@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,10 +31,14 @@ class Running:
             sys.exit(f"{self.process.args!r} failed.")
 
 
+def python(home: Path, *arguments: object) -> AbstractContextManager[Running]:
+    return program(home, sys.executable, *arguments)
+
+
 @contextmanager
-def python(home: Path, *arguments: object) -> Iterator[Running]:
+def program(home: Path, *arguments: object) -> Iterator[Running]:
     began, environment = time.perf_counter(), os.environ | {"SLICECHAT_HOME": str(home)}
-    command = [sys.executable, *map(str, arguments)]
+    command = list(map(str, arguments))
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         running = Running(process, began)
         threading.Thread(target=_watch, args=(running,), daemon=True).start()
@@ -42,6 +46,13 @@ def python(home: Path, *arguments: object) -> Iterator[Running]:
             yield running
         finally:
             process.terminate()
+
+
+def finished(started: AbstractContextManager[Running]) -> tuple[float, float]:
+    """Seconds until the program has ended, and its peak memory in GB."""
+    with started as running:
+        list(running.lines())
+        return time.perf_counter() - running.began, running.peak_gb
 
 
 def slicechat(home: Path, *arguments: object) -> tuple[list[tuple[float, Any]], float]:

@@ -15,7 +15,7 @@ def test_looks_cover_the_final_shares_and_end_in_them(shared, monkeypatch):
     assert len(early) >= 3 and early[0].coverage < 0.3
     assert np.all(np.diff([look.coverage for look in looks]) > 0)
     for look in early:
-        assert f"at {int(100 * look.coverage)}% of the tissue" in look.text
+        assert f"from {int(100 * look.coverage)}% of the" in look.text
         assert not re.search(r"\b(absent|no|none|detected)\b|\b0% \(", look.text.lower())
         for name, share in analysis.composition.items():
             assert look.shares[name][1] <= share <= look.shares[name][2]
@@ -30,4 +30,4 @@ def test_another_stain_gets_no_shares(shared, monkeypatch):
     looks, path = [], shared("slides/lymph-node-immunostain-no-scale.tiff")
     Analyzer(find_pack("lite")).analyze(path, Settings(mpp=0.5), on_look=looks.append)
     assert len(looks) > 1
-    assert all(look.types is None and look.text.endswith("mm² in all.") for look in looks)
+    assert all(look.types is None and look.text.endswith("mm² of tissue.") for look in looks)

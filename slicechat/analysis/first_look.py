@@ -27,8 +27,9 @@ class FirstLook:
     @property
     def text(self) -> str:
         """Never says that a tissue is absent: the rest of the slide may hold it."""
-        read = f"First look, at {max(1, math.floor(100 * self.coverage))}% of the tissue:"
-        opening = f"{'Finished:' if self.is_final else read} {self.tissue_mm2:.1f} mm² in all."
+        read = f"First look, from {max(1, math.floor(100 * self.coverage))}% of"
+        opening = f"{'Finished, from all' if self.is_final else read} the {self.tissue_mm2:.1f} mm²"
+        opening += " of tissue."
         if not self.shares:
             return opening
         ranked = sorted(self.shares, key=lambda n: (n in (OTHER, UNRECOGNISED), -self.shares[n][0]))

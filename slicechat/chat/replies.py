@@ -47,8 +47,8 @@ NOT_HE = (
 SUGGESTION = "The model suggests:"
 GENERAL_INFORMATION = "General information from the model, not advice for this patient:"
 LIMIT = (
-    "This is a suggestion, not a diagnosis: the model was trained on cancer slides, and may call "
-    "benign tissue malignant."
+    "This is a suggestion, not a diagnosis: the model knows only its training slides (cancers, "
+    "for the released models), and may call benign tissue malignant, or the reverse."
 )
 BEYOND_ONE_SECTION = (
     "One H&E section cannot settle stage, nodal status or test results. They need the whole "

@@ -56,7 +56,7 @@ def dequantize(parts: Parts) -> Tensor:
     if "int4" in parts:
         codes = _unpack(parts["int4"]).unflatten(1, (-1, INT4_GROUP)).float().sub_(8)
         scale, zero = (parts[name].float()[..., None] for name in ("scale", "zero"))
-        return codes.mul_(scale).add_(zero).flatten(1)
+        return torch.flatten(codes.mul_(scale).add_(zero), 1)
     levels = torch.tensor(NF4_LEVELS)[_unpack(parts["nf4"]).int()].unflatten(1, (-1, NF4_GROUP))
     return torch.flatten(levels * parts["absmax"][..., None], 1)
 

@@ -162,7 +162,7 @@ def test_a_large_slide_is_described_while_its_map_fills_in(visit, serve, slide, 
     user = visit(serve(slide, shared("slides/colon-crohn-biopsies.tiff"), "--mpp", 1.2))
     user.choose("colon-crohn-biopsies.tiff")
     look = user.part("chat", "look")
-    expect(look).to_contain_text(re.compile(r"First look, at \d+% .* \(\d+–\d+%\)"))
+    expect(look).to_contain_text(re.compile(r"First look, from \d+% .* \(\d+–\d+%\)"))
     early = until(lambda: user.overlay()["any"])
     until(lambda: user.overlay()["any"] > early)
     expect(look).to_contain_text("Finished")
