@@ -1,16 +1,19 @@
 """Folders and lists: the summary, crashes, resuming, and a draft per case."""
 
+import os
 import shutil
 
 import pytest
 from crashing import CrashingAnalyze, CrashingReport
 
 from slicechat import find_pack
+from slicechat.analysis import cache, pipeline
 from slicechat.batch.workers import delivered
 from slicechat.cli import batches
 from slicechat.cli.slides import numbered
 from slicechat.slides.identity import forget_slide, remember_mpp
 from slicechat.slides.practice import write_pyramid
+from slicechat.storage import folder_bytes
 from slicechat.tables import read_rows
 
 
@@ -157,3 +160,23 @@ def test_deleting_a_slide_removes_its_results_and_drafts(run, quick, folder, hom
     forget_slide(b["sha256"])
     (left,) = home.glob("finished/*")
     assert a["sha256"] in left.read_text() and "b.tiff" not in left.read_text()
+
+
+@pytest.mark.parametrize("command", [("analyze",), ("map", "-o", "map.geojson")])
+def test_a_lone_slide_is_described_while_it_is_read(run, folder, monkeypatch, command):
+    monkeypatch.setattr(pipeline, "FEWEST_TILES", 1)
+    monkeypatch.setattr("slicechat.cli.output.LOOK_SECONDS", 600)
+    result = run(*command, folder / "y/c.tiff", "--mpp", 2.4, "--json")
+    assert result.err.count("First look") == len(result.lines) == 1
+
+
+def test_eviction_measures_a_folder_only_when_it_has_changed(monkeypatch):
+    old, new, measured = cache.SlideCache("old"), cache.SlideCache("new"), []
+    monkeypatch.setattr(cache, "folder_bytes", lambda f: measured.append(f.name) or folder_bytes(f))
+    monkeypatch.setenv("SLICECHAT_CACHE_GB", "1e-6")
+    os.utime(old.folder, (0, 0))
+    new.evict_others(), new.evict_others()
+    assert measured.count("old") == 1
+    old.save("block", 0, {"zeros": [0] * 1000})
+    new.evict_others()
+    assert not old.folder.exists()

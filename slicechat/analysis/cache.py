@@ -5,6 +5,7 @@ import os
 import shutil
 import zipfile
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,20 @@ class SlideCache:
         cap, entries = cap_bytes(), []
         for folder in self.folder.parent.iterdir():
             with suppress(FileNotFoundError):
-                entries.append((folder.stat().st_mtime, folder, folder_bytes(folder)))
+                changed = folder.stat().st_mtime_ns
+                size = folder_bytes(folder) if folder == self.folder else _bytes_at(folder, changed)
+                entries.append((changed, folder, size))
         total = sum(size for _, _, size in entries)
         for _, folder, size in sorted(entries):
             if total > cap and folder != self.folder:
                 shutil.rmtree(folder, ignore_errors=True)
                 total -= size
+
+
+@lru_cache(maxsize=2**16)
+def _bytes_at(folder: Path, changed: int) -> int:
+    """A batch evicts after every slide. Saving a result changes its folder's time."""
+    return folder_bytes(folder)
 
 
 def cache_folder(content_hash: str) -> Path:

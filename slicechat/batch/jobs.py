@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from slicechat.analysis.first_look import FirstLook
 from slicechat.analysis.pipeline import Analyzer
 from slicechat.analysis.result import Analysis, Settings
 from slicechat.errors import SlicechatError, describe
@@ -47,6 +49,7 @@ class Work(ABC):
     def __init__(self, args: Namespace, pack: Pack | None = None) -> None:
         self.args, self.pack = args, pack or find_pack(args.model)
         self.analyzer = Analyzer(self.pack, args.device)
+        self.on_look: Callable[[FirstLook], None] | None = None
 
     @abstractmethod
     def run(self, job: Job, progress: Progress) -> Outcome: ...
@@ -57,7 +60,8 @@ class Work(ABC):
         return sorted(path for path in files if path.is_file() and path.name != "README.md")
 
     def analyse(self, slide: ListedSlide, progress: Progress) -> Analysis:
-        return self.analyzer.analyze(slide.path, settings_of(self.args, slide.mpp), progress)
+        settings = settings_of(self.args, slide.mpp)
+        return self.analyzer.analyze(slide.path, settings, progress, self.on_look)
 
     def attempt(self, job: Job, progress: Progress) -> Outcome:
         try:

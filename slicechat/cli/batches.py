@@ -14,7 +14,7 @@ from slicechat.batch.jobs import Job, Outcome, Work, settings_of
 from slicechat.batch.summary import Summary
 from slicechat.batch.workers import Hand, LocalWorker, Workers, finish
 from slicechat.cli import BAD_INPUT
-from slicechat.cli.output import BatchBar, ProgressBars, notice, show
+from slicechat.cli.output import BatchBar, FirstLooks, ProgressBars, notice, show
 from slicechat.packs.store import find_pack
 
 
@@ -22,8 +22,10 @@ def run_jobs(kind: type[Work], jobs: list[Job], args: Namespace, *, is_batch: bo
     """A lone job runs in this process, which starts sooner."""
     settings_of(args), find_pack(args.model)  # a wrong option fails once, and at once
     if not (is_batch or args.summary or args.ray):
+        work = kind(args)
+        work.on_look = FirstLooks() if len(jobs[0].slides) == 1 else None
         with ProgressBars() as progress:
-            outcome = kind(args).attempt(jobs[0], progress)
+            outcome = work.attempt(jobs[0], progress)
         _show(outcome, args, sys.stdout)
         return BAD_INPUT if outcome.errors else 0
     counts: Counter[str] = Counter()

@@ -4,11 +4,14 @@ import json
 import sys
 import time
 from types import TracebackType
-from typing import Any, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from tqdm import tqdm
 
-LOG_SECONDS = 30
+if TYPE_CHECKING:
+    from slicechat.analysis.first_look import FirstLook
+
+LOG_SECONDS, LOOK_SECONDS = 30, 5
 
 
 def show(as_json: bool, record: dict[str, Any], text: str, file: TextIO | None = None) -> None:
@@ -18,6 +21,18 @@ def show(as_json: bool, record: dict[str, Any], text: str, file: TextIO | None =
 
 def notice(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
+
+
+class FirstLooks:
+    """Describes a large slide while it is read. The result takes the place of the last look."""
+
+    def __init__(self) -> None:
+        self.due = time.monotonic()
+
+    def __call__(self, look: "FirstLook") -> None:
+        if not look.is_final and time.monotonic() >= self.due:
+            self.due = time.monotonic() + LOOK_SECONDS
+            notice(look.text)
 
 
 class BatchBar:

@@ -19,7 +19,7 @@ from slicechat.chat.conversation import Chat
 from slicechat.chat.questions import check_question
 from slicechat.chat.speaker import Speaker
 from slicechat.cli.batches import run_jobs
-from slicechat.cli.output import ProgressBars, notice, show
+from slicechat.cli.output import FirstLooks, ProgressBars, notice, show
 from slicechat.errors import NotDownloadedError, SlicechatError
 from slicechat.packs.base_model import has_language_model, language_files
 from slicechat.packs.manifest import Pack
@@ -120,7 +120,8 @@ def fetch_language_model(pack: Pack) -> None:
 
 def analyse(analyzer: Analyzer, slide: ListedSlide, args: Namespace) -> Analysis:
     with ProgressBars() as progress:
-        analysis = analyzer.analyze(slide.path, settings_of(args, slide.mpp), progress)
+        settings = settings_of(args, slide.mpp)
+        analysis = analyzer.analyze(slide.path, settings, progress, FirstLooks())
     for warning in warnings_of(analysis):
         notice(warning)
     return analysis
