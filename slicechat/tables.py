@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 from zipfile import BadZipFile
 
 from slicechat.errors import SlicechatError
@@ -52,9 +54,11 @@ def read_slide_list(table: Path, root: Path | None = None) -> list[ListedSlide]:
             )
         number = float(mpp.replace(",", ".")) if mpp else None
         is_he = re.sub(r"\W|and", "", row.get("stain", "").lower()) in ("", "he")
-        split, case = row.get("split", "").lower(), row.get("case") or str(path)
-        specimen, organ = row.get("specimen", ""), row.get("organ", "")
-        slides.append(ListedSlide(path, number, split, case, is_he, specimen, organ))
+        case, specimen, organ = (
+            normalize("NFC", row.get(name, "")) for name in ("case", "specimen", "organ")
+        )
+        split = row.get("split", "").lower()
+        slides.append(ListedSlide(path, number, split, case or str(path), is_he, specimen, organ))
     if not slides:
         raise SlicechatError(f"{table.name} lists no slides.")
     return slides
@@ -99,7 +103,13 @@ def _slide_path(table: Path, root: Path | None, line: int, row: dict[str, str]) 
     name = next(row[heading] for heading in SLIDE_HEADINGS if heading in row)
     if not name:
         raise SlicechatError(f"{table.name}, line {line}: the slide's name is missing.")
-    return (root or table.parent) / name.replace("\\", "/")
+    name, folder = name.replace("\\", "/"), root or table.parent
+    # A Mac spells "ü" as two characters, in the list or on the disk.
+    for spelling in (name, normalize("NFC", name), normalize("NFD", name)):
+        with suppress(OSError):
+            if (folder / spelling).exists():
+                return folder / spelling
+    return folder / name
 
 
 def read_rows(

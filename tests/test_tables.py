@@ -39,3 +39,10 @@ def test_each_slide_gets_its_listed_scale(run, slide):
     halved, own = run("analyze", slide.with_name("list.csv"), "--json").lines
     assert (halved["mpp"], halved["mpp_origin"], own["mpp"]) == (0.5, "set by the user", 1)
     assert halved["tissue_mm2"] == pytest.approx(own["tissue_mm2"] / 4, rel=0.05)
+
+
+def test_a_letter_is_the_same_however_it_is_composed(tmp_path):
+    (tmp_path / "\xfc.svs").touch(), (tmp_path / "o\u0308.svs").touch()
+    (tmp_path / "list.csv").write_text("slide,case\nu\u0308.svs,\xc4\n\xf6.svs,A\u0308\n", "utf-8")
+    first, second = read_slide_list(tmp_path / "list.csv")
+    assert first.path.exists() and second.path.exists() and first.case == second.case

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import AbstractContextManager, nullcontext
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
@@ -15,12 +16,18 @@ LOG_SECONDS, LOOK_SECONDS = 30, 5
 
 
 def show(as_json: bool, record: dict[str, Any], text: str, file: TextIO | None = None) -> None:
-    with tqdm.external_write_mode():
+    with _bars_lifted():
         print(json.dumps(record) if as_json else text, file=file, flush=True)
 
 
 def notice(text: str) -> None:
-    tqdm.write(text, file=sys.stderr)
+    with _bars_lifted():
+        print(text, file=sys.stderr, flush=True)
+
+
+def _bars_lifted() -> AbstractContextManager[object]:
+    """In a log file, putting them back would only add lines."""
+    return tqdm.external_write_mode(sys.stderr) if sys.stderr.isatty() else nullcontext()
 
 
 class FirstLooks:
