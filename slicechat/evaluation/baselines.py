@@ -30,4 +30,5 @@ class NearestReport:
         self.cases = unit_rows((means - self.centre) / self.spread)
 
     def __call__(self, bag: Floats) -> str:
-        return self.texts[np.argmax(self.cases @ ((bag.mean(0) - self.centre) / self.spread))]
+        likeness = self.cases @ ((bag.mean(0) - self.centre) / self.spread)
+        return self.texts[int(likeness.argmax())]

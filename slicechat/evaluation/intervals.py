@@ -90,7 +90,9 @@ def estimate(figures: Values, count: int) -> Estimate:
     if np.isnan(figures[0]):
         return Estimate(None, None, None, 0)
     low, high = np.nanpercentile(figures[1:], [2.5, 97.5]).tolist()
-    return Estimate(float(figures[0]), *((low, high) if high - low > 1e-9 else (None, None)), count)
+    if high - low < 1e-9:
+        low = high = None
+    return Estimate(float(figures[0]), low, high, count)
 
 
 def _draws(count: int) -> NDArray[np.int64]:

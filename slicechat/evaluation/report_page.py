@@ -62,7 +62,7 @@ def make_judgement(
     answers, pairs = stainings[AS_SCANNED], judge.pairs
     places = umap(answers.embeddings)
     places = 0.5 + (places - (places.min(0) + places.max(0)) / 2) / max(np.ptp(places, 0).max(), 1)
-    columns = (answers.texts[MODEL], judge.originals, judge.read(answers)[MODEL], places.tolist())
+    texts, read = answers.texts[MODEL], judge.read(answers)[MODEL]
     return Judgement(
         model,
         pairs[0].split,
@@ -74,8 +74,8 @@ def make_judgement(
         answers.texts[BASELINES[0]][0],
         judge.findings(stainings),
         [
-            JudgedCase(pair.case, pair.specimen, pair.text, *rest)
-            for pair, *rest in zip(pairs, *columns, strict=True)
+            JudgedCase(p.case, p.specimen, p.text, texts[i], judge.originals[i], read[i], place)
+            for i, (p, place) in enumerate(zip(pairs, places.tolist(), strict=True))
         ],
     )
 

@@ -21,7 +21,7 @@ class Search:
         """Of each query's recall, if the order were random."""
         k = min(k, self.gallery)
         missing = np.array([math.comb(self.gallery - int(right), k) for right in self.right], float)
-        return 1 - missing / math.comb(self.gallery, k)
+        return np.asarray(1 - missing / float(math.comb(self.gallery, k)), float)
 
 
 def search_both_ways(cases: Floats, reports: Floats, texts: Sequence[str]) -> dict[str, Search]:

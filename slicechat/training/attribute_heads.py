@@ -35,7 +35,7 @@ def train_classifier(
     heads = QuestionHeads(len(centre), {k: list(map(str, v)) for k, v in classes.items()})
 
     def loss(random: np.random.Generator) -> Tensor:
-        losses = []
+        losses: list[Tensor] = []
         for index in random.choice(len(bags), BATCH, p=chances / chances.sum()):
             bag = bags[index][random.permutation(len(bags[index]))[:BAG_TILES]]
             names = list(given[index])
