@@ -129,7 +129,9 @@ class GlassInFloat(nn.Module):
 
 def _max_pool(x: Tensor) -> Tensor:
     """3 × 3 with stride 2. PyTorch's own refuses bytes with the channels last."""
-    x = F.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
-    x = x[:, :-2:2].maximum(x[:, 1:-1:2]).maximum(x[:, 2::2])
-    x = x[:, :, :-2:2].maximum(x[:, :, 1:-1:2]).maximum(x[:, :, 2::2])
-    return x.permute(0, 3, 1, 2)
+    for _ in range(2):  # rows, then columns
+        centres, between = x[:, :, ::2].clone(), x[:, :, 1::2]
+        for beside in (centres[:, :, : between.shape[2]], centres[:, :, 1:]):
+            beside.clamp_(min=between[:, :, : beside.shape[2]])
+        x = centres.mT
+    return x

@@ -27,15 +27,16 @@ def _forward(
 ) -> None:
     tokens, states = B.shape
     rates = np.ascontiguousarray(A[lo:hi].T) * LOG2_E
-    state = np.zeros_like(rates)
+    state, inputs = np.zeros_like(rates), np.empty(hi - lo, np.float32)
     for step in range(tokens):
         t = tokens - 1 - step if reverse else step
         dt, xt, yt = delta[t, lo:hi], x[t, lo:hi], y[t, lo:hi]
-        yt[:] = 0
+        for e in range(hi - lo):
+            yt[e], inputs[e] = 0, dt[e] * xt[e]
         for n in range(states):
             h, rate, b, c = state[n], rates[n], B[t, n], C[t, n]
             for e in range(hi - lo):
-                h[e] = exp2(dt[e] * rate[e]) * h[e] + dt[e] * xt[e] * b
+                h[e] = exp2(dt[e] * rate[e]) * h[e] + inputs[e] * b
                 yt[e] += c * h[e]
 
 
