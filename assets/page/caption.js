@@ -38,9 +38,7 @@ async function showHeat(specimen, draft) {
   if (!specimen.slides.includes(state.id)) await open(specimen.slides.find(Boolean) ?? state.id);
   const { map } = state;
   const values = await ask(draft, 'attention', specimen);
-  if (!values || map !== state.map) return;
-  const fresh = { ...map }; // drawings are kept by map, and another draft's attention may differ
-  set({ map: fresh, attention: { map: fresh, head: CAPTION, values }, layer: 'attention', overlay: true });
+  if (values && map === state.map) set({ attention: { map, head: CAPTION, values }, layer: 'attention', overlay: true });
 }
 
 async function showSimilar(specimen, draft) {

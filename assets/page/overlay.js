@@ -90,7 +90,10 @@ export function drawLayers(pen, zoom, redraw) {
   if (layer === 'types' && map.types) drawTypes(pen, map);
   if (layer === 'scores') drawRanks(pen, map, `scores ${router}`, map.scores[router]);
   if (layer === 'cellularity' && map.cellularity) drawRanks(pen, map, layer, map.cellularity);
-  if (layer === 'attention' && state.attention?.map === map) drawRanks(pen, map, state.attention.head, state.attention.values);
+  if (layer === 'attention' && state.attention?.map === map) {
+    // A copy for each attention, since two models can share one map.
+    drawRanks(pen, once(state.attention, 'map', () => ({ ...map })), layer, state.attention.values);
+  }
   if (layer === 'mask' && map.mask_downsample) drawMask(pen, map, redraw);
   if (state.curve) drawCurve(pen, map, stage, zoom);
 }

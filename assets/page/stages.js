@@ -53,7 +53,7 @@ const shares = (map) =>
 
 function legend(map, stage) {
   const ramp = `linear-gradient(to right, ${RAMP}); width: 4em`;
-  if (!map) return [];
+  if (!map) return state.look?.types ? state.look.composition.map(({ name, colour }) => [colour, name]) : [];
   return {
     pruning: [[NEWLY, 'Pruned at this stage'], [EARLIER, 'Pruned earlier'], ['transparent', 'Kept']],
     types: map.types ? shares(map) : [['', 'Only for H&E slides, with the model lite']],

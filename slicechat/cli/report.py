@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from slicechat.batch.finished import claim
@@ -19,8 +20,9 @@ from slicechat.errors import SlicechatError, describe
 from slicechat.packs.store import find_pack
 from slicechat.progress import Progress
 from slicechat.reports.answerers import head_name
+from slicechat.reports.captions import check_archive, similar_cases
 from slicechat.reports.draft import Case, Decisions, Draft
-from slicechat.reports.exports import export, kind_of, plain_text, record
+from slicechat.reports.exports import Analyses, export, kind_of, plain_text, record
 from slicechat.reports.graph import Graph
 from slicechat.reports.graph_files import GENERAL, graph_for, known_graphs
 from slicechat.reports.writing import write_draft
@@ -65,8 +67,8 @@ class Report(Work):
 
         draft = _answered(write, args.answer, self.graphs)
         analyses = {label: chat.analysis for label, chat in chats}
+        by_hash = {analysis.content_hash: analysis for analysis in analyses.values()}
         if job.output:
-            by_hash = {analysis.content_hash: analysis for analysis in analyses.values()}
             content = export(draft, kind_of(job.output), by_hash)
             if args.per:
                 claim(job.output, content)
@@ -80,10 +82,12 @@ class Report(Work):
         notices = [text for analysis in analyses.values() for text in warnings_of(analysis)]
         if case.organ and graph_for(case.organ, self.graphs).name == GENERAL:
             notices.append(f"No graph is for {case.organ!r}; there are: {', '.join(self.graphs)}.")
+        similar, listing = _similar(draft, by_hash, args) if args.similar else ({}, "")
         if not args.per:
-            return Outcome(record(draft), plain_text(draft), rows, notices + _open(draft))
-        text = f"Wrote {job.output}" if job.output else plain_text(draft)
-        return Outcome(job.subject | saved | record(draft), text, rows, notices)
+            text = plain_text(draft) + listing
+            return Outcome(record(draft) | similar, text, rows, notices + _open(draft))
+        text = (f"Wrote {job.output}" if job.output else plain_text(draft)) + listing
+        return Outcome(job.subject | saved | record(draft) | similar, text, rows, notices)
 
     def _case(self, job: Job) -> Case:
         if not self.args.per:
@@ -109,7 +113,9 @@ class Report(Work):
 
 
 def report(args: Namespace) -> int:
-    known_graphs(find_pack(args.model), args.graph)  # a faulty graph fails at once
+    known_graphs(pack := find_pack(args.model), args.graph)  # a faulty graph fails at once
+    if args.similar:
+        check_archive(pack)
     slides = listed(args.slides)
     if args.per:
         return run_jobs(Report, _job_per_case(slides, args), args, is_batch=True)
@@ -145,6 +151,18 @@ def _job_per_case(slides: list[ListedSlide], args: Namespace) -> list[Job]:
         Job(members, {"name": name}, args.output and args.output / f"{stem}.{kind}")
         for (name, members), stem in zip(cases.values(), stems, strict=True)
     ]
+
+
+def _similar(draft: Draft, analyses: Analyses, args: Namespace) -> tuple[dict[str, Any], str]:
+    cases, lines = [], ["", "SIMILAR CASES IN THE ARCHIVE (not part of the draft)"]
+    for specimen in draft.specimens:
+        slides = [analyses[slide.sha256] for slide in specimen.slides]
+        for found in similar_cases(slides, args.device, args.similar):
+            cases.append({"like": specimen.label} | found)
+            name = f"{found['case']} {found['specimen']}".strip()
+            closeness = "the same slide" if found["is_this_slide"] else f"{found['similarity']:.2f}"
+            lines += [f"Like {specimen.label}: {name} ({closeness})", indent(found["text"], "  ")]
+    return {"similar": cases}, "\n".join(lines if cases else [*lines, "None."])
 
 
 def _open(draft: Draft) -> list[str]:

@@ -1,5 +1,6 @@
 """From an archive's pairs to a pack that drafts reports. Only the training split is read."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -169,6 +170,8 @@ def _write_pack(
     progress: Progress,
 ) -> Pack:
     pack, cases = copy_pack(base, run / "pack", name), []
+    if base.captioner:
+        shutil.rmtree(pack.folder / FOLDER)
     archived = bags if recipe.keep_reports else []
     embeddings = np.zeros((len(archived), model.slide_projection.out_features), np.float32)
     for row, bag in enumerate(archived):
