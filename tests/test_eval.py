@@ -6,7 +6,8 @@ import golden
 import pytest
 
 from slicechat.evaluation.records import read_records
-from slicechat.evaluation.scores import chosen, score, wilson
+from slicechat.evaluation.scores import chosen, score
+from slicechat.wilson import wilson
 
 SINGLE = golden.facts("mllm/io")["cases"]["single"]
 QUESTION = SINGLE["conversation"][0]["content"]

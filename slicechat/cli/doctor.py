@@ -71,14 +71,15 @@ def _device() -> str:
 def _scan() -> str:
     import torch
 
-    from slicechat.model.scan import fastest_scan, has_cuda_scan, reference_scan
+    from slicechat.model.scan import fastest_scan, reference_scan, scan_for
     from slicechat.packs.hardware import pick_device
 
     shapes = ((32, 64), (32, 64), (64, 16), (32, 16), (32, 16))
     x, delta, A, B, C = (torch.rand(shape, device=pick_device()) for shape in shapes)
     fast, exact = (scan(x, delta, -A, B, C, False) for scan in (fastest_scan, reference_scan))
     torch.testing.assert_close(fast, exact, atol=1e-4, rtol=1e-4)
-    return f"{'mamba-ssm' if has_cuda_scan() else 'Numba'} agrees with the reference"
+    names = {"numba_scan": "Numba", "cuda_scan": "mamba-ssm", "triton_scan": "Triton"}
+    return f"{names[scan_for(x.device, *A.shape).__name__]} agrees with the reference"
 
 
 def _model() -> str:

@@ -1,13 +1,13 @@
 """Figures with 95% intervals."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Z = 1.959964
+from slicechat.wilson import wilson
+
 RESAMPLES = 2000
 
 Values = NDArray[np.float64]
@@ -31,12 +31,6 @@ class Estimate:
         interval = "" if self.low is None else f"{self.low:{form}} to {self.high:{form}}"
         beside = "; ".join(filter(None, (interval, note)))
         return f"{self.value:{form}}" + (f" ({beside})" if beside else "")
-
-
-def wilson(right: int, total: int) -> tuple[float, float]:
-    centre = (right + Z**2 / 2) / (total + Z**2)
-    half = Z * math.sqrt(right * (total - right) / total + Z**2 / 4) / (total + Z**2)
-    return max(0, centre - half), min(1, centre + half)
 
 
 def proportion(outcomes: Sequence[bool]) -> Estimate:

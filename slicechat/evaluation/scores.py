@@ -7,9 +7,9 @@ from typing import Any
 
 from slicechat.chat.checker import split_sentences
 from slicechat.chat.choices import split_options
-from slicechat.evaluation.intervals import wilson
 from slicechat.evaluation.records import Record
 from slicechat.progress import Progress, silent
+from slicechat.wilson import wilson
 
 Judge = Callable[[str], str]
 # "A tumour is seen" is not option A, so the letter must stand alone.
