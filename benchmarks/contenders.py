@@ -167,9 +167,9 @@ def random_qwen(form: str) -> Any:
     from transformers import AutoModelForCausalLM, Qwen2Config
 
     sizes: dict[str, Any] = {key: value for key, value in QWEN.items() if "rope" not in key}
-    one_layer = Qwen2Config(**sizes | {"num_hidden_layers": 1})
-    model: Any = AutoModelForCausalLM.from_config(one_layer, dtype=torch.bfloat16)
-    (layer,), config = model.model.layers, Qwen2Config(**sizes)
+    depth, sizes["num_hidden_layers"] = sizes["num_hidden_layers"], 1
+    model: Any = AutoModelForCausalLM.from_config(Qwen2Config(**sizes), dtype=torch.bfloat16)
+    (layer,) = model.model.layers
     for name, module in list(layer.named_modules()):
         if form == "nf4" and isinstance(module, torch.nn.Linear):
             shape = (module.in_features, module.out_features, module.bias is not None)
@@ -177,13 +177,11 @@ def random_qwen(form: str) -> Any:
             packed.load_state_dict(module.state_dict())
             layer.set_submodule(name, packed)
     model.to(device)
-    model.model.layers.extend(copy.deepcopy(layer) for _ in range(config.num_hidden_layers - 1))
+    model.model.layers.extend(copy.deepcopy(layer) for _ in range(depth - 1))
     for index, each in enumerate(model.model.layers):
         each.self_attn.layer_idx = index
-    model.config.num_hidden_layers, model.config.layer_types = (
-        len(config.layer_types),
-        config.layer_types,
-    )
+    model.config.num_hidden_layers = depth
+    model.config.layer_types *= depth
     return model.eval()
 
 

@@ -1,13 +1,15 @@
+import json
+
 import h5py
 import numpy as np
 import pytest
 import torch
 from golden import assert_close, weights
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from slicechat.model.conch import Conch, fit_position_table, shrink
 from slicechat.model.config import ConchConfig
-from slicechat.model.resnet import normalize
+from slicechat.model.resnet import IMAGENET_MEAN, IMAGENET_STD, ResNetTrunk, normalize
 from slicechat.slides.tiles import Tiling
 
 
@@ -61,3 +63,17 @@ def test_a_hub_model_writes_tridents_file(run, refusal, slide, tmp_path, name, w
         unit = features[()] / np.linalg.norm(features, axis=1, keepdims=True)
         assert (unit[left] @ unit[left].T).mean() > (unit[left] @ unit[~left].T).mean()
     assert f"shape [{len(left)}, {width}]" in refusal("analyze", tmp_path / "drawn.h5")
+
+
+def test_new_weights_in_an_encoders_folder_give_new_features(run, slide, tmp_path):
+    folder, found = tmp_path / "encoder", []
+    folder.mkdir()
+    images = {"input_size": [3, 32, 32], "mean": IMAGENET_MEAN, "std": IMAGENET_STD}
+    settings = {"architecture": "resnet18", "pretrained_cfg": images}
+    (folder / "config.json").write_text(json.dumps(settings))
+    for _ in range(2):
+        save_file(ResNetTrunk(None, (2, 2, 2, 2)).state_dict(), folder / "model.safetensors")
+        run("embed", slide, "--encoder", folder, "--patch-size", 32, "--mag", 5, "-o", tmp_path)
+        with h5py.File(tmp_path / "drawn.h5") as file:
+            found.append(file["features"][()])
+    assert not np.allclose(*found)

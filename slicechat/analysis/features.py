@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
@@ -16,10 +17,12 @@ import numpy as np
 from slicechat.analysis.cache import Arrays, SlideCache
 from slicechat.analysis.result import TileFeatures
 from slicechat.errors import SlicechatError, UnreadableRegionError
+from slicechat.packs.base_model import hub_file
 from slicechat.packs.manifest import TileEncoderPart
 from slicechat.progress import Progress
 from slicechat.slides.focus import sharpness
 from slicechat.slides.geometry import Integers, Pixels
+from slicechat.slides.identity import content_hash
 from slicechat.slides.nuclei import cellularity
 from slicechat.slides.readers.base import damaged
 from slicechat.slides.slide import Slide
@@ -36,7 +39,15 @@ SHOWN_AT_GROWTH = 1.2
 
 def features_key(slide: Slide, tiles: Tiles, part: TileEncoderPart) -> tuple[object, ...]:
     places = hashlib.sha256(tiles.corners.tobytes()).hexdigest()
-    return (part.name, part.tiling, slide.mpp, tiles.step, places)
+    name = (part.name, _hub_weights(part.name)) if part.architecture == "hub" else part.name
+    return (name, part.tiling, slide.mpp, tiles.step, places)
+
+
+def _hub_weights(name: str) -> str:
+    """Unlike a pack's encoder, a folder or a repository keeps its name when its weights change."""
+    if Path(name).is_dir():
+        return content_hash(sorted(path for path in Path(name).iterdir() if path.is_file()))
+    return hub_file(name, "config.json").parent.name  # the revision
 
 
 def encode_tiles(
