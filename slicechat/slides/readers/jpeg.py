@@ -35,7 +35,7 @@ class JpegReader(VendorReader):
         if self.vendor not in VENDORS:
             return
         self.tiff, self.lock = tifffile.TiffFile(path), threading.Lock()
-        tiled = [frame.aspage() for frame in self.tiff.pages if frame.keyframe.is_tiled]
+        tiled = [each for frame in self.tiff.pages if (each := frame.aspage()).is_tiled]
         by_size = {(page.imagewidth, page.imagelength): page for page in reversed(tiled)}
         pages: list[Any] = [by_size.get(size) for size in self.handle.level_dimensions]
         if not all(map(_is_plain_jpeg, pages)):
