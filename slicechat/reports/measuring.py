@@ -123,7 +123,7 @@ def _flaws(analysis: Analysis, phrases: Phrases) -> Measured:
         raise Unmeasurable("needs_he")
     blur, found = analysis.share_in(sharpness < BLURRED), []
     (folds, boxes), marks = quality.patches(survey.tissue, survey.folds), survey.tissue.left_out_mm2
-    if blur >= TRACE:
+    if blur:
         found.append(phrases("blur", share=percent(blur, 1)))
     if folds:
         found.append(phrases("folds", area=phrases.number(figure(folds))))

@@ -50,24 +50,24 @@ def slide_routes(station: Station) -> APIRouter:
 
     @routes.get("/tiles/{level}/{column}/{row}")
     def tile(slide: str, level: int, column: int, row: int) -> Response:
-        return _jpeg(display_of(slide).tile(level, column, row))
+        return jpeg(display_of(slide).tile(level, column, row))
 
     @routes.get("/crop")
     def crop(slide: str, x: int, y: int, width: int, height: int, side: Side = 160) -> Response:
-        return _jpeg(display_of(slide).crop(Box(x, y, width, height), side))
+        return jpeg(display_of(slide).crop(Box(x, y, width, height), side))
 
     @routes.get("/thumbnail")
     def thumbnail(slide: str) -> Response:
         display = Display(Slide(library.entry(slide).path))  # displaces no slide that is in view
         if display.overview_downsample:
             return Response(status_code=204)  # it would mean reading the whole file
-        return _jpeg(display.crop(Box(0, 0, *display.slide.size), 96))
+        return jpeg(display.crop(Box(0, 0, *display.slide.size), 96))
 
     @routes.get("/label")
     def label(view: Chosen) -> Response:
         if view.present:
             raise SlicechatError("Labels are hidden during a presentation.")
-        return _jpeg(display_of(view.slide).slide.label())
+        return jpeg(display_of(view.slide).slide.label())
 
     @routes.post("/analysis")
     def analyse(view: Chosen) -> None:
@@ -136,7 +136,7 @@ def _saved_answers(station: Station, analysis: Analysis) -> dict[str, Json]:
     }
 
 
-def _jpeg(picture: Image.Image) -> Response:
+def jpeg(picture: Image.Image) -> Response:
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=90, subsampling=0)
     return Response(file.getvalue(), media_type="image/jpeg")

@@ -16,7 +16,7 @@ from slicechat.errors import SlicechatError
 from slicechat.slides.display import Display
 from slicechat.storage import ASSETS, home_folder, scratch_folder
 from slicechat.ui.library import OPEN_SLIDES
-from slicechat.ui.slide_routes import _jpeg
+from slicechat.ui.slide_routes import jpeg
 from slicechat.ui.state import Json
 from slicechat.workspace.studies import Marks, Rating, Study
 
@@ -71,7 +71,7 @@ def study_routes(study: Study, summarise: Summarise) -> APIRouter:
 
     @routes.get("/api/slides/{slide}/tiles/{level}/{column}/{row}")
     def tile(slide: str, level: int, column: int, row: int) -> Response:
-        return _jpeg(display_of(slide).tile(level, column, row))
+        return jpeg(display_of(slide).tile(level, column, row))
 
     @routes.post("/api/study/readers")
     def begin(reader: str) -> Json:
