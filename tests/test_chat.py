@@ -24,7 +24,7 @@ class Scripted(Speaker):
     def chances(self, analysis, question, letters, progress=None):
         return [1 / len(letters)] * len(letters)
 
-    def texts(self, analysis, turns, limit, progress=None):
+    def texts(self, analysis, turns, limit, progress=None, likely=()):
         self.heard.append(turns)
         return (self.reply[: match.end()] for match in re.finditer(r"\S+", self.reply))
 

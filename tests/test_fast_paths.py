@@ -1,5 +1,7 @@
 """A faster path gives the same result as the plain one, or is not taken."""
 
+import shutil
+
 import numpy as np
 import openslide
 import pytest
@@ -8,7 +10,7 @@ import torch
 from PIL import Image
 from torch import nn
 
-from slicechat import Slide
+from slicechat import Analyzer, Settings, Slide, find_pack
 from slicechat.errors import NotDownloadedError
 from slicechat.model.linear_int8 import ByteLinear
 from slicechat.packs.store import tile_encoder_named
@@ -88,3 +90,16 @@ def test_a_token_in_eight_bits_ignores_its_neighbours():
     rounded = ByteLinear(layer, torch.ones(256))
     assert ((rounded(x) - layer(x)).norm(dim=1) / layer(x).norm(dim=1)).max() < 0.03
     assert torch.equal(rounded(x[:1]), rounded(x)[:1])
+
+
+def test_one_lane_and_three_give_the_same_features(slide, home):
+    threads, found = torch.get_num_threads(), []
+    try:
+        for count in (1, 3):
+            torch.set_num_threads(count)
+            found.append(Analyzer(find_pack("lite")).analyze(slide, Settings()).features.features)
+            assert torch.get_num_threads() == count
+            shutil.rmtree(home / "cache")
+    finally:
+        torch.set_num_threads(threads)
+    assert np.array_equal(*found)

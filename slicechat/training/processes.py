@@ -1,5 +1,6 @@
 """Training in several processes under `accelerate launch`. With one, nothing here has an effect."""
 
+import atexit
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from typing import Any, TypeVar, cast
@@ -19,6 +20,13 @@ def processes() -> Any:
     """Has `num_processes`, `process_index` and `is_main_process`. The first call joins the others,
     and makes "cuda" mean this process's GPU."""
     return PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
+
+
+@atexit.register
+def _leave() -> None:
+    """A connection's thread that outlives Python aborts the process, after all has gone well."""
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
 
 def on_main(write: Callable[..., Result], *arguments: Any) -> Result:
