@@ -27,7 +27,7 @@ Parts = dict[str, Tensor]
 INT4_GROUP, NF4_GROUP = 32, 64  # weights that share a scale
 INT4_REFITS = 3
 CACHED_WEIGHTS = 2**18  # quantized at once, so that the work stays in the processor's cache
-SLAB_WEIGHTS = 2**22  # bounds the float copy of a large matrix
+SLAB_WEIGHTS = 2**20  # bounds the float copy of a large matrix
 # Quantiles of the normal distribution, as defined by QLoRA (Dettmers et al. 2023).
 NF4_LEVELS = (
     *(-1.0, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453),

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from slicechat.model.products import has_fast_bfloat16
 from slicechat.model.resnet import IMAGENET_MEAN, IMAGENET_STD, BasicBlock, ResNetTrunk
 
 PALE = 225.0
@@ -123,7 +124,10 @@ class GlassInFloat(nn.Module):
     def forward(self, tiles: Tensor) -> Tensor:
         is_glass = (tiles[:, ::4, ::4, 1] > 0.95 * PALE).float().mean(dim=(1, 2)) > MOSTLY_GLASS
         groups = ((self.rounded, tiles[~is_glass]), (self.exact, tiles[is_glass]))
-        features = torch.cat([network(group) for network, group in groups if len(group)])
+        with torch.autocast("cpu", torch.bfloat16, has_fast_bfloat16(tiles.device)):
+            features = torch.cat(
+                [network(group).float() for network, group in groups if len(group)]
+            )
         return features[is_glass.argsort(stable=True).argsort()]
 
 
