@@ -16,6 +16,7 @@ from full_size import QWEN
 
 from slicechat import Analysis, Analyzer, Chat, Settings, Slide, find_pack
 from slicechat.analysis.cache import SlideCache
+from slicechat.analysis.features import read_for
 from slicechat.analysis.pipeline import open_scaled, survey_and_tile
 from slicechat.analysis.pruning import prune
 from slicechat.chat.speaker import Speaker
@@ -26,7 +27,7 @@ from slicechat.packs.manifest import TileEncoderPart
 from slicechat.packs.store import CONCH, tile_encoder_named
 from slicechat.packs.tile_encoders import load_tile_encoder
 from slicechat.progress import silent
-from slicechat.slides.tiles import Tiles, even_order, read_tile
+from slicechat.slides.tiles import Tiles, even_order
 
 Figures = dict[str, Any]
 CONCH_TILES, QUESTION_TOKENS, NEW_TOKENS = 12, 20, 40
@@ -46,11 +47,12 @@ def tiles_of(path: str, part: TileEncoderPart) -> Tiles:
 
 def reading(side: str, path: str) -> Figures:
     """One thread. Each side reads in the order that suits it."""
-    tiles, slide = tiles_of(path, tile_encoder_named("any", 224, 20)), Slide(path)
+    tiles, slide = tiles_of(path, part := tile_encoder_named("any", 224, 20)), Slide(path)
+    torch.set_num_threads(1)
     handle, began = openslide.OpenSlide(path), time.perf_counter()
     if side == "ours":
         for row in even_order(tiles):
-            read_tile(slide, tiles.box(row), 224)
+            read_for(part, slide, tiles.box(row))
     else:
         level = handle.get_best_level_for_downsample(tiles.step / 224 + 0.1)
         size = round(tiles.step / handle.level_downsamples[level])
@@ -63,7 +65,7 @@ def reading(side: str, path: str) -> Figures:
 def conch(side: str, path: str) -> Figures:
     tiles, slide = tiles_of(path, CONCH), Slide(path)
     rows = np.linspace(0, len(tiles) - 1, CONCH_TILES).astype(int)
-    pixels = np.stack([read_tile(slide, tiles.box(row), CONCH.tiling.pixels) for row in rows])
+    pixels = np.stack([read_for(CONCH, slide, tiles.box(row)) for row in rows])
     encoder = load_tile_encoder(CONCH, Path(), torch.device("cpu"))
     if side == "ours":
         encoder, began = encoder.tried_on(pixels), time.perf_counter()

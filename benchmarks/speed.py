@@ -17,6 +17,8 @@ from first_answer import FIRST
 from full_size import convert, feature_file
 from measuring import finished, program, python, served, slicechat
 
+from slicechat import Slide
+
 HERE = Path(__file__).parent
 ENCODERS = {"timm/resnet18.a1_in1k": "5×", "facebook/dinov2-small": "2.5×"}
 WORKER_COUNTS = (0, 1, 2)
@@ -74,7 +76,10 @@ def features(args: Namespace) -> Iterator[Row]:
                 counts = (best := min(tried, key=tried.__getitem__),)
                 with h5py.File(files["tiles"]) as mine, h5py.File(files["output"]) as other:
                     assert np.array_equal(mine["coords"], other["coords"]), "the tiles differ"
-                    alike = cosines(mine["features"][()], other["features"][()])
+                    # Beyond the slide's edge, TRIDENT's tiles are black and ours are white.
+                    ends = mine["coords"][()] + mine["coords"].attrs["patch_size_level0"]
+                    inside = (ends <= Slide(slide).size).all(axis=1)
+                    alike = cosines(mine["features"][()][inside], other["features"][()][inside])
                     work = f"Slide to features, `{encoder}`, {len(mine['coords']):,} tiles"
             yield Row(work, ours, goal, f"TRIDENT, {best} workers", tried[best], alike)
 

@@ -11,6 +11,7 @@ from PIL import Image
 from torch import nn
 
 from slicechat import Analyzer, Settings, Slide, find_pack
+from slicechat.analysis.features import read_for
 from slicechat.errors import NotDownloadedError
 from slicechat.model.linear_int8 import ByteLinear
 from slicechat.packs.store import tile_encoder_named
@@ -33,6 +34,14 @@ def test_jpeg_chunks_match_openslide_at_every_size(shared, name, x, y):
     assert np.array_equal(slide.read(Box(x, y, 512, 512), Size(512, 512)), whole)
     half = np.asarray(whole.resize((256, 256), Image.Resampling.BOX), int)
     assert np.abs(slide.read(Box(x, y, 512, 512), Size(256, 256)) - half).mean() < 2
+
+
+@pytest.mark.parametrize("side", [224, 448, 600])
+def test_other_peoples_encoders_get_the_pixels_of_openslide_and_pillow(shared, side):
+    path = shared("slides/lung-biopsy.tiff")
+    whole = openslide.OpenSlide(path).read_region((10_001, 8000), 0, (448, 448)).convert("RGB")
+    found = read_for(tile_encoder_named("any", side, 20), Slide(path), Box(10_001, 8000, 448, 448))
+    assert np.abs(found - np.asarray(whole.resize((side, side)), int)).max() <= 2
 
 
 @pytest.mark.parametrize("stored", ["rgb", "ycbcr"])

@@ -21,7 +21,7 @@ from slicechat.packs.base_model import hub_file
 from slicechat.packs.manifest import TileEncoderPart
 from slicechat.progress import Progress
 from slicechat.slides.focus import sharpness
-from slicechat.slides.geometry import Integers, Pixels
+from slicechat.slides.geometry import Box, Integers, Pixels, Size
 from slicechat.slides.identity import content_hash
 from slicechat.slides.nuclei import cellularity
 from slicechat.slides.readers.base import damaged
@@ -107,6 +107,20 @@ def _ahead(
     yield from (future.result() for future in waiting)
 
 
+def read_for(part: TileEncoderPart, slide: Slide, box: Box) -> Pixels:
+    """Decoding JPEG small moves features by up to 0.02 in cosine, so other people's encoders get
+    the pixels of OpenSlide and Pillow. PyTorch resizes as Pillow does, many times faster."""
+    side = part.tiling.pixels
+    if part.architecture == "resnet18-trunk":
+        return read_tile(slide, box, side)
+    import torch
+
+    stored = torch.from_numpy(slide.read_unresized(box, Size(side, side), stored_only=True).copy())
+    batch = stored[None].permute(0, 3, 1, 2)
+    resized = torch.nn.functional.interpolate(batch, side, mode="bicubic", antialias=True)
+    return np.asarray(resized[0].permute(1, 2, 0))
+
+
 def _read(
     slide: Slide, tiles: Tiles, rows: Integers, part: TileEncoderPart
 ) -> tuple[Pixels, Integers]:
@@ -114,7 +128,7 @@ def _read(
     pixels = {}
     for row in rows:
         with suppress(UnreadableRegionError):
-            pixels[row] = read_tile(slide, tiles.box(row), part.tiling.pixels)
+            pixels[row] = read_for(part, slide, tiles.box(row))
     # Otherwise an unplugged drive would be remembered as damage to the slide.
     if len(pixels) < len(rows):
         slide.check_present()

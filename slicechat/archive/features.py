@@ -9,14 +9,14 @@ import numpy as np
 
 from slicechat.analysis.cache import SlideCache
 from slicechat.analysis.feature_files import files_of, is_feature_file, read_features
-from slicechat.analysis.features import encode_tiles
+from slicechat.analysis.features import encode_tiles, read_for
 from slicechat.analysis.pipeline import Analyzer, open_scaled, survey_and_tile
 from slicechat.analysis.result import Settings, TileFeatures
 from slicechat.progress import Progress, silent
 from slicechat.slides.geometry import Floats, Pixels
 from slicechat.slides.identity import content_hash
 from slicechat.slides.slide import Slide
-from slicechat.slides.tiles import Tiles, read_tile
+from slicechat.slides.tiles import Tiles
 
 BLOCK_TILES = 64
 Change = Callable[[Pixels, int], Pixels]  # of a tile, given its row
@@ -46,9 +46,9 @@ def changed_features(
     slide: Slide, tiles: Tiles, analyzer: Analyzer, changes: Sequence[Change]
 ) -> Floats:
     """[changes, tiles, width]."""
-    side, blocks = analyzer.pack.tile_encoder.tiling.pixels, []
+    part, blocks = analyzer.pack.tile_encoder, []
     for rows in np.array_split(np.arange(len(tiles)), math.ceil(len(tiles) / BLOCK_TILES)):
-        read = {int(row): read_tile(slide, tiles.box(row), side) for row in rows}
+        read = {int(row): read_for(part, slide, tiles.box(row)) for row in rows}
         changed = (np.stack([change(read[row], row) for row in read]) for change in changes)
         blocks.append(np.stack([analyzer.tile_encoder()(pixels) for pixels in changed]))
     return np.concatenate(blocks, axis=1)

@@ -54,21 +54,28 @@ class Slide:
                 f"{self.path} has vanished. Put it back; analysis resumes where it stopped."
             )
 
-    def level_for(self, downsample: float) -> int:
+    def level_for(self, downsample: float, stored_only: bool = False) -> int:
         """The level within 0.1 of `downsample`, or else the nearest finer one."""
         levels = self.reader.metadata.downsamples
         limit = max(downsample + 0.1, downsample * 1.01)
-        return max((i for i, level in enumerate(levels) if level <= limit), default=0)
+        fine = {i for i, level in enumerate(levels) if level <= limit}
+        return max(
+            fine - {*self.reader.metadata.derived_levels} if stored_only else fine, default=0
+        )
 
     def read(self, box: Box, size: Size, resample: int = Image.Resampling.BICUBIC) -> Pixels:
         """The region `box`, resized to `size`."""
-        level = self.level_for(max(box.width / size.width, box.height / size.height))
-        downsample = self.reader.metadata.downsamples[level]
-        stored = Size(max(1, round(box.width / downsample)), max(1, round(box.height / downsample)))
-        pixels = self.reader.read(level, box.x, box.y, stored)
-        if stored == size:
+        pixels = self.read_unresized(box, size)
+        if pixels.shape[1::-1] == size:
             return pixels
         return np.asarray(Image.fromarray(pixels).resize(size, resample))
+
+    def read_unresized(self, box: Box, size: Size, stored_only: bool = False) -> Pixels:
+        """The region `box`, from the level that suits `size`."""
+        level = self.level_for(max(box.width / size.width, box.height / size.height), stored_only)
+        downsample = self.reader.metadata.downsamples[level]
+        stored = Size(max(1, round(box.width / downsample)), max(1, round(box.height / downsample)))
+        return self.reader.read(level, box.x, box.y, stored)
 
     def read_around_damage(
         self, box: Box, downsample: int, progress: Progress = silent

@@ -22,6 +22,7 @@ class Metadata:
     claimed_mpp: tuple[float, float] | None = None  # x and y, not yet checked
     mpp_origin: str = ""
     icc_profile: bytes | None = None
+    derived_levels: Sequence[int] = ()  # not stored, but decoded small from a finer one
 
 
 class Reader(Protocol):

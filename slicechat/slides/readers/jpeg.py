@@ -46,7 +46,8 @@ class JpegReader(VendorReader):
                 if shrink == 1 or downsample * shrink < 0.9 * coarser:
                     self.levels.append((page, shrink))
                     downsamples.append(downsample * shrink)
-        self.metadata = replace(self.metadata, downsamples=downsamples)
+        derived = [level for level, (_, shrink) in enumerate(self.levels) if shrink > 1]
+        self.metadata = replace(self.metadata, downsamples=downsamples, derived_levels=derived)
         chunk_pixels = tiled[0].tilewidth * tiled[0].tilelength
         self.chunk = lru_cache(maxsize=CHUNK_CACHE_PIXELS // chunk_pixels + 1)(self._decode)
 
