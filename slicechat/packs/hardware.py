@@ -11,8 +11,7 @@ import torch
 from slicechat.errors import SlicechatError
 from slicechat.model.config import DecoderConfig, Quantization
 from slicechat.model.decoder import Decoder
-from slicechat.model.products import has_fast_bfloat16 as has_fast_bfloat16
-from slicechat.model.products import is_x86, linear
+from slicechat.model.products import has_fast_bfloat16, is_x86, linear
 from slicechat.packs.manifest import LanguageModelPart
 from slicechat.progress import Progress
 

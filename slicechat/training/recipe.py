@@ -18,9 +18,10 @@ from slicechat.model.config import PromptConfig
 from slicechat.model.encoder import SlideEncoder, make_projector
 from slicechat.model.generation import LanguageModel
 from slicechat.model.lora import add_adapters
+from slicechat.model.products import has_fast_bfloat16
 from slicechat.model.prompt import Prompt
 from slicechat.packs.base_model import TOKENIZER, decoder_config, hub_file
-from slicechat.packs.hardware import has_fast_bfloat16, pick_device
+from slicechat.packs.hardware import pick_device
 from slicechat.packs.loading import load_decoder
 from slicechat.packs.manifest import LanguageModelPart, Pack, SlideEncoderPart
 from slicechat.packs.store import BUNDLED, find_pack

@@ -13,8 +13,8 @@ from slicechat.analysis.pruning import prune
 from slicechat.analysis.result import Analysis
 from slicechat.model.encoder import SlideEncoder
 from slicechat.model.generation import LanguageModel
+from slicechat.model.products import has_fast_bfloat16
 from slicechat.packs.base_model import language_part
-from slicechat.packs.hardware import has_fast_bfloat16
 from slicechat.packs.manifest import Pack
 from slicechat.progress import Progress
 from slicechat.slides import geometry

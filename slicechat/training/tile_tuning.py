@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_linear_bn_eval
 
+from slicechat.model.products import has_fast_bfloat16
 from slicechat.model.resnet import ResNetTrunk, normalize
 from slicechat.packs.base_model import hub_file
-from slicechat.packs.hardware import has_fast_bfloat16
 from slicechat.packs.tensors import read_tensors
 from slicechat.progress import Progress
 from slicechat.slides.geometry import Pixels
